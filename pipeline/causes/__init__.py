@@ -1,0 +1,1 @@
+"""One file a family of causes: detect it, rewrite the traffic without it, word the fix."""

@@ -1,0 +1,1 @@
+"""Cache rules and prices, as dated data."""
