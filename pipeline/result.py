@@ -3,8 +3,9 @@
 Money is input-side US dollars for the window, and None where the price is unknown.
 """
 
+from collections.abc import Iterable, Sequence
 from datetime import date, datetime
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import field
@@ -36,6 +37,7 @@ Cause = Literal[
     "below_minimum",
 ]
 Status = Literal["new", "worse", "better", "ongoing"]
+_Number = TypeVar("_Number", int, float)
 
 
 class Piece(msgspec.Struct, frozen=True):
@@ -208,6 +210,8 @@ class Night(msgspec.Struct, kw_only=True):
     input_cost_usd: float | None
     loss_usd: float | None
     hit_rate: float | None
+    input_tokens: int | None = None
+    recovered_usd: float = 0.0  # what earlier findings would have cost in this window, had they not been fixed
 
 
 class Result(msgspec.Struct, kw_only=True):
@@ -220,6 +224,36 @@ class Result(msgspec.Struct, kw_only=True):
     agreement: list[Agreement] = []
     spend: list[Spend] = []
     price_data: str = ""  # its name and version
-    previous: Figures | None = None  # totals of the latest earlier window of the same length
-    trend: list[Night] = []  # up to 30 days, this window last
+    trend: list[Night] = []  # windows of this length over up to 30 days, this one last
+    agent_trends: dict[str, list[Night]] = {}  # the same for each of the largest agents
     recovered_usd: float | None = None  # by the fixes seen over the trend; an estimate
+
+
+def total(amounts: Iterable[_Number | None]) -> _Number | None:
+    """The sum of the known amounts, or None if none is known."""
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known[1:], known[0]) if known else None
+
+
+def add_up(parts: Sequence[Figures]) -> Figures:
+    """The figures of several groups as one."""
+    input_tokens, cached_tokens = total(p.input_tokens for p in parts), total(p.cached_tokens for p in parts)
+    return Figures(
+        requests=sum(p.requests for p in parts),
+        input_tokens=input_tokens,
+        cached_tokens=cached_tokens,
+        hit_rate=overall_hit_rate(parts),
+        input_cost_usd=total(p.input_cost_usd for p in parts),
+        leak_usd=total(p.leak_usd for p in parts),
+        unexplained_usd=total(p.unexplained_usd for p in parts),
+        leak_tokens=sum(p.leak_tokens for p in parts),
+        unexplained_tokens=sum(p.unexplained_tokens for p in parts),
+        estimated_requests=sum(p.estimated_requests for p in parts),
+        unpriced_requests=sum(p.unpriced_requests for p in parts),
+    )
+
+
+def overall_hit_rate(parts: Iterable[Figures | Night]) -> float | None:
+    """The hit rate of the parts that have one."""
+    known = [(p.hit_rate, p.input_tokens) for p in parts if p.hit_rate is not None and p.input_tokens]
+    return sum(rate * tokens for rate, tokens in known) / sum(tokens for _, tokens in known) if known else None

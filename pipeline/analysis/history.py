@@ -1,0 +1,231 @@
+"""Sets a result beside earlier ones: what is new, worse, better and fixed, the trend, and what fixes have recovered.
+
+Findings are compared by what they lose for each request of their group, so that a change of volume is no news.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from pipeline.result import Cause, Figures, Finding, Fixed, Group, Night, Result, Status, add_up
+
+TREND_DAYS = 30
+TREND_AGENTS = 500
+LENGTH_TOLERANCE = 0.1  # a day has 23 or 25 hours when the clocks change
+LEAST_CHANGE = 1.3
+NOISE_DEVIATIONS = 2.5
+# A finding needs about five requests to be reported. Where twelve are due, fewer than five come on one night in 130.
+ENOUGH_REQUESTS, SURELY_ENOUGH_REQUESTS = 5, 12
+SLIGHT_SHARE = 0.05  # of a group's tokens; a smaller finding can dip out of sight for a night
+
+GroupKey = tuple[str, str]
+
+
+class Mute(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Silences the findings that match all that it names, up to and including the day `until`."""
+
+    id: str | None = None
+    agent: str | None = None
+    route: str | None = None
+    cause: Cause | None = None
+    reason: str
+    until: date
+
+    def __post_init__(self) -> None:
+        if not (self.id or self.agent or self.route or self.cause):
+            raise ValueError("a mute needs a finding's id, or an agent, a route or a cause")
+
+    def covers(self, group: Group, finding: Finding, day: date) -> bool:
+        labels = ((group.agent, self.agent), (group.route, self.route))
+        return (
+            day <= self.until
+            and self.id in (None, finding.id)
+            and self.cause in (None, finding.cause)
+            and all(wanted in (None, label) or fnmatchcase(label, wanted or "") for label, wanted in labels)
+        )
+
+
+class Sighting(NamedTuple):
+    """A finding as it was last seen."""
+
+    group: Group
+    finding: Finding
+
+    @property
+    def key(self) -> GroupKey:
+        return self.group.agent, self.group.route
+
+    def per_request(self, amount: float | None) -> float:
+        return (amount or 0.0) / max(self.group.requests, 1)
+
+
+class Ledger:
+    """The findings that are still open and those that were fixed, carried through the nights in order."""
+
+    def __init__(self) -> None:
+        self.open: dict[str, Sighting] = {}
+        self.fixed: dict[str, Sighting] = {}
+        self._absences: Counter[str] = Counter()
+
+    def enter(self, groups: Sequence[Group]) -> tuple[list[Sighting], dict[str, float]]:
+        """Takes in a night, and gives what it fixed and the dollars that all fixes saved each agent in it."""
+        tonight = {(group.agent, group.route): group for group in groups}
+        seen = {finding.id: Sighting(group, finding) for group in groups for finding in group.findings}
+        gone = []
+        for finding_id, last in self.open.items():
+            if finding_id not in seen and (group := tonight.get(last.key)):
+                self._absences[finding_id] += 1
+                if _is_fixed(last, group, self._absences[finding_id]):
+                    gone.append(last)
+        for last in gone:
+            self.fixed[last.finding.id] = self.open.pop(last.finding.id)
+        for finding_id in seen:
+            self.fixed.pop(finding_id, None)
+            self._absences.pop(finding_id, None)
+        self.open.update(seen)
+        return gone, self._recovered(tonight)
+
+    def _recovered(self, tonight: Mapping[GroupKey, Group]) -> dict[str, float]:
+        by_group: dict[GroupKey, list[Sighting]] = defaultdict(list)
+        for last in self.fixed.values():
+            by_group[last.key].append(last)
+        recovered: dict[str, float] = defaultdict(float)
+        for key in filter(tonight.__contains__, by_group):
+            group, fixes = tonight[key], by_group[key]
+            saved = sum(last.per_request(last.finding.saving_usd) for last in fixes) * group.requests
+            # A fix recovers nothing where another fault has taken its place.
+            lost_before = max(last.per_request(last.group.loss_usd) for last in fixes) * group.requests
+            recovered[group.agent] += max(min(saved, lost_before - (group.loss_usd or 0.0)), 0.0)
+        return recovered
+
+
+def compare_with_history(result: Result, earlier: Sequence[Result], mutes: Sequence[Mute] = ()) -> Result:
+    """`earlier` may hold any results in any order; those of this length from the last 30 days are used."""
+    nights = _comparable(result, earlier)
+    ledger = Ledger()
+    recovered = [ledger.enter(night.groups)[1] for night in nights]
+    day = (result.window.start or datetime.now(UTC)).date()
+    groups = [_with_statuses(group, ledger.open, mutes, day) if group.findings else group for group in result.groups]
+    gone, recovered_tonight = ledger.enter(result.groups)
+    gone.sort(key=lambda last: (-(last.finding.saving_usd or 0.0), last.finding.id))
+    trend, agent_trends = _trends([*nights, result], [*recovered, recovered_tonight])
+    return replace(
+        result,
+        groups=groups,
+        fixed=[
+            Fixed(id=f.id, agent=g.agent, route=g.route, cause=f.cause, previous_saving_usd=f.saving_usd)
+            for g, f in gone
+        ],
+        trend=trend,
+        agent_trends=agent_trends,
+        recovered_usd=sum(night.recovered_usd for night in trend) or None,
+    )
+
+
+def _comparable(result: Result, earlier: Sequence[Result]) -> list[Result]:
+    start, end = result.window.start, result.window.end
+    if start is None or end is None:
+        return []
+    length = end - start
+    reach = max(timedelta(days=TREND_DAYS), length * 2)
+    by_start = {
+        other.window.start: other
+        for other in earlier
+        if other.window.start and other.window.end
+        if start - reach < other.window.start < start
+        if abs(other.window.end - other.window.start - length) <= length * LENGTH_TOLERANCE
+    }
+    return [by_start[other] for other in sorted(by_start)]
+
+
+def _with_statuses(group: Group, known: Mapping[str, Sighting], mutes: Sequence[Mute], day: date) -> Group:
+    findings = []
+    for finding in group.findings:
+        last = known.get(finding.id)
+        mute = next((mute for mute in mutes if mute.covers(group, finding, day)), None)
+        findings.append(
+            replace(
+                finding,
+                status=_status(last, Sighting(group, finding)) if last else "new",
+                previous_saving_usd=last.finding.saving_usd if last else None,
+                muted_reason=mute.reason if mute else None,
+                muted_until=mute.until if mute else None,
+            )
+        )
+    return replace(group, findings=findings)
+
+
+def _status(last: Sighting, now: Sighting) -> Status:
+    before, after = (seen.per_request(seen.finding.saving_tokens) for seen in (last, now))
+    if min(before, after) <= 0:
+        return "ongoing"
+    change = math.log(after / before)
+    if abs(change) <= max(math.log(LEAST_CHANGE), NOISE_DEVIATIONS * math.sqrt(_variance(last) + _variance(now))):
+        return "ongoing"
+    return "worse" if change > 0 else "better"
+
+
+def _variance(seen: Sighting) -> float:
+    """Relative variance of a finding's loss: which requests it strikes is chance, and so is their size."""
+    struck = max(seen.finding.requests, 1)
+    size_variance = 0.5
+    return (max(1 - seen.per_request(struck), 0.0) + size_variance) / struck
+
+
+def _is_fixed(last: Sighting, now: Group, absences: int) -> bool:
+    """Absence is not enough: the traffic must have been able to show the finding."""
+    before = last.group
+    share = _share(last.finding.saving_tokens, before)
+    if _share(now.unexplained_tokens, now) - _share(before.unexplained_tokens, before) > share / 2:
+        return False  # the money is still lost, and only its cause is out of sight
+    if share < SLIGHT_SHARE and absences < 2:
+        return False
+    due = last.per_request(last.finding.requests) * now.requests
+    poorer_log = len(now.notes) > len(before.notes) or now.sampled > before.sampled
+    if due >= SURELY_ENOUGH_REQUESTS and not poorer_log:
+        return True
+    hit_rate_rose = (now.hit_rate or 0.0) - (before.hit_rate or 0.0) > min(share, 1.0) / 2
+    return hit_rate_rose and due >= min(ENOUGH_REQUESTS, last.finding.requests) * 0.8
+
+
+def _share(tokens: float, group: Group) -> float:
+    return tokens / max(group.input_tokens or 0, 1)
+
+
+def _trends(
+    nights: Sequence[Result], recovered: Sequence[Mapping[str, float]]
+) -> tuple[list[Night], dict[str, list[Night]]]:
+    sizes: Counter[str] = Counter()
+    for night in nights:
+        for group in night.groups:
+            sizes[group.agent] += group.input_tokens or 0
+    trend: list[Night] = []
+    agent_trends: dict[str, list[Night]] = {agent: [] for agent, _ in sizes.most_common(TREND_AGENTS)}
+    for night, saved in zip(nights, recovered, strict=True):
+        if (start := night.window.start) is None:
+            continue
+        trend.append(_point(start, night.totals, sum(saved.values())))
+        by_agent: dict[str, list[Group]] = defaultdict(list)
+        for group in night.groups:
+            by_agent[group.agent].append(group)
+        for agent, points in agent_trends.items():
+            points.append(_point(start, add_up(by_agent[agent]), saved.get(agent, 0.0)))
+    return trend, agent_trends
+
+
+def _point(start: datetime, figures: Figures, recovered_usd: float) -> Night:
+    return Night(
+        start=start,
+        requests=figures.requests,
+        input_cost_usd=figures.input_cost_usd,
+        loss_usd=figures.loss_usd,
+        hit_rate=figures.hit_rate,
+        input_tokens=figures.input_tokens,
+        recovered_usd=recovered_usd,
+    )
