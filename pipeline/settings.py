@@ -1,0 +1,124 @@
+"""Every setting, with its default. `load_settings` takes flags first, then variables, then `cacheleak.toml`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from pipeline.errors import CacheleakError
+from pipeline.validation import Invalid, nearest, validated
+
+FILE_NAME = "cacheleak.toml"
+PREFIX = "CACHELEAK_"
+FILE_VARIABLE = f"{PREFIX}CONFIG"
+
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class Secret(str):
+    """Text that may hold a password, and so stays out of any repr."""
+
+    def __repr__(self) -> str:
+        return "'***'"
+
+
+class Settings(msgspec.Struct, kw_only=True, frozen=True):
+    store: Text = ".cacheleak"
+    out: Text = "out"
+    timezone: Text = "UTC"
+    workers: Annotated[int, Meta(ge=1)] | None = None  # None: the cores available
+    scheduler: Text | None = None
+
+    format: Text | None = None
+    agent: Text | None = None
+    route: Text | None = None
+    include: list[Text] = []
+    exclude: list[Text] = []
+
+    quote: Literal["shared", "none", "values"] = "shared"
+    rules: list[Any] = []
+    prices: list[Any] = []
+    discounts: list[Any] = []
+    mute: list[Any] = []
+
+    smtp_url: Secret | None = None
+    email_from: Text | None = None
+    email_to: list[Text] = []
+    email_only_on_change: bool = False
+    email_dry_run: bool = False
+
+    fail_over: Annotated[float, Meta(ge=0)] | None = None
+    fail_under_hit_rate: Annotated[float, Meta(ge=0, le=1)] | None = None
+    fail_on_new: bool = False
+
+
+def load_settings(
+    flags: Mapping[str, object] | None = None, path: Path | None = None, environ: Mapping[str, str] = os.environ
+) -> Settings:
+    """`flags` holds the settings given on the command line, by name. A file that is named must exist."""
+    named = path or environ.get(FILE_VARIABLE)
+    file = Path(named or FILE_NAME)
+    values = _from_file(file) if named or file.exists() else {}
+    values |= _from_variables(environ)
+    for name, value in (flags or {}).items():
+        values[name] = _setting(name, value, f"--{name.replace('_', '-')}")
+    return Settings(**values)
+
+
+def _from_file(file: Path) -> dict[str, Any]:
+    try:
+        text = file.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
+    except OSError as error:
+        raise CacheleakError(f"{file}: cannot read the settings: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise CacheleakError(f"{file}: the settings are not UTF-8 text. Save the file as UTF-8.") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise CacheleakError(f"{file}: not valid TOML: {error}.") from error
+    try:
+        settings = validated(table, Settings)
+    except Invalid as error:
+        raise CacheleakError(f"{file}:{_line_of(error.path, text)}: {error}") from error
+    return {name: getattr(settings, name) for name in table}
+
+
+def _from_variables(environ: Mapping[str, str]) -> dict[str, Any]:
+    names = {name.upper(): name for name in Settings.__struct_fields__}
+    values = {}
+    for variable, text in environ.items():
+        suffix = variable.removeprefix(PREFIX)
+        if suffix == variable or variable == FILE_VARIABLE or not text:
+            continue
+        if name := names.get(suffix):
+            is_list = isinstance(getattr(Settings(), name), list)
+            items = [item.strip() for item in text.split(",") if item.strip()]
+            values[name] = _setting(name, items if is_list else text, variable)
+        # Only a near miss is an error: Kubernetes, for one, sets CACHELEAK_PORT for a service of this name.
+        elif meant := nearest(suffix, [*names, "CONFIG"], cutoff=0.8):
+            raise CacheleakError(f"{variable} is not a setting. Did you mean {PREFIX}{meant}?")
+    return values
+
+
+def _setting(name: str, value: object, origin: str) -> Any:
+    try:
+        return getattr(validated({name: value}, Settings), name)
+    except Invalid as error:
+        raise CacheleakError(f"{origin}: {error}") from error
+
+
+def _line_of(path: tuple[str | int, ...], text: str) -> int:
+    """The line of the deepest key of `path` that can be found, since tomllib keeps no positions."""
+    code = re.sub(r"(?m)^[ \t]*#.*$", "", text)
+    position = 0
+    for step, following in zip(path, (*path[1:], None), strict=True):
+        if isinstance(step, str):
+            key = re.compile(rf"""(?<![\w-]){re.escape(step)}["']?[ \t]*[=.\]]""")
+            starts = [match.start() for match in key.finditer(code, position)]
+            if starts:
+                position = starts[following if isinstance(following, int) and following < len(starts) else 0]
+    return code.count("\n", 0, position) + 1
