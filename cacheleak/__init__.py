@@ -1,0 +1,1 @@
+"""Finds where LLM prompt caching leaks money."""
