@@ -21,6 +21,8 @@ REQUESTS = pl.Schema(
         "request_id": pl.String(),  # the logged response id
         "timestamp": TIME,  # null where the log has no clock
         "sequence": pl.Int64(),  # the place in its file, which orders calls that have no time
+        "origin": pl.UInt64(),  # the log that it came from, whatever that file is called by now
+        "span": pl.UInt64(),  # its span, in a tracing format
         "failed": pl.Boolean(),
         "agent": pl.String(),
         "route": pl.String(),
