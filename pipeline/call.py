@@ -24,7 +24,7 @@ class Usage(NamedTuple):
     long_write_tokens: int | None = None  # 1 hour on Claude, 12 hours on OpenAI
     output_tokens: int | None = None
     server_tools: bool = False  # the counts sum calls that the provider made by itself
-    service_tier: str | None = None  # "batch", "flex" or "priority"; None is the standard price
+    service_tier: str | None = None  # "batch", "flex", "priority" or "fast"; None is the standard price
     regional: bool = False  # served in a chosen region, at a surcharge
 
 
@@ -41,6 +41,7 @@ class Call(msgspec.Struct, kw_only=True, gc=False):
     provider: str | None = None  # as logged
     model: str | None = None  # as logged; the response's name where there is one
     deployment: str | None = None  # calls with different values share no cache
+    upstream: str | None = None  # the host that a router chose, whose cache it was
     agent: str | None = None
     route: str | None = None
     session: str | None = None
