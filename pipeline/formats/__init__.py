@@ -1,0 +1,1 @@
+"""Log formats: one file each, turning a record into calls."""

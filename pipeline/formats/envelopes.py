@@ -1,0 +1,64 @@
+"""Records that only hold other records: CloudWatch's wrappings, pages of an API's results, and lists."""
+
+import re
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Raw
+
+from pipeline.dialects.decoding import decode
+from pipeline.errors import BadRecord
+from pipeline.formats.base import Skipped
+from pipeline.formats.record import Record, mapping, record_of, unquoted
+
+_LIST = msgspec.json.Decoder(list[Raw])
+_LIST_FIELDS = ("logEvents", "events", "results", "data", "runs", "records", "logs")
+_AFTER_TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z (?=\S)")  # a line of a CloudWatch export task
+_PERMISSION_CHECK = b"Permissions are correctly set for Amazon Bedrock logs"
+_HOUSEKEEPING = [Skipped("a delivery check, not a call")]
+_EMPTY = [Skipped("an empty page of results")]
+
+
+def unwrap(record: Record) -> Sequence[Record | Skipped] | None:
+    """The records inside, or None if this is no wrapping."""
+    try:
+        fields = record.fields
+    except BadRecord:
+        data = record.data
+        return _unwrap_other(data.encode(errors="replace") if isinstance(data, str) else bytes(data))
+    if record.get("messageType") == "CONTROL_MESSAGE":
+        return _HOUSEKEEPING
+    for key in _LIST_FIELDS:
+        if key in fields and (entries := entries_of(fields[key])) is not None:
+            return [Record(entry) for entry in entries] or _EMPTY
+    message = unquoted(fields.get("@message") or (fields.get("message") if "timestamp" in fields else None))
+    return [Record(message)] if isinstance(message, Raw | str | dict) else None
+
+
+def entries_of(value: object) -> list[Raw] | list[object] | None:
+    """The entries of a list, left encoded if it was. None for anything but a list."""
+    value = unquoted(value)
+    if isinstance(value, Raw | str | bytes):
+        try:
+            return decode(_LIST, value)
+        except BadRecord:
+            return None
+    return value if isinstance(value, list) else None
+
+
+def _unwrap_other(data: bytes) -> Sequence[Record | Skipped] | None:
+    if time := _AFTER_TIME.match(data):
+        return [Record(data[time.end() :])]
+    if data.startswith(_PERMISSION_CHECK):
+        return _HOUSEKEEPING
+    if isinstance(inner := unquoted(Raw(data)) if data[:2] == b'"{' else None, str):
+        return [Record(inner)]
+    entries = entries_of(data)
+    if not entries:
+        return None
+    first = record_of(entries[0]).fields
+    if "role" in first:
+        return [Record({"messages": entries})]
+    if "field" in first:  # a row of CloudWatch Insights
+        return [Record(mapping(Raw(data)))]
+    return [Record(entry) for entry in entries] if first or entries_of(entries[0]) else None

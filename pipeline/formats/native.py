@@ -1,0 +1,96 @@
+"""cacheleak's own record, and bare request bodies."""
+
+from typing import Any
+
+import msgspec
+
+from pipeline.call import Call
+from pipeline.dialects.body import Body
+from pipeline.dialects.decoding import Json, as_object, decode
+from pipeline.dialects.response import read_response
+from pipeline.dialects.usage import read_usage
+from pipeline.errors import BadRecord
+from pipeline.formats.base import Format, Items, signatures
+from pipeline.formats.calls import NO_RESPONSE, any_body, is_error_status, new_call, with_prompt
+from pipeline.formats.context import Context, Labels
+from pipeline.formats.record import Record, number, parsed, text
+from pipeline.formats.times import to_micros
+
+_LABELS = Labels(agent=["agent"], route=["route"], session=["session"], release=["release"])
+
+
+class NativeRecord(msgspec.Struct, gc=False):
+    request: Body | str | list[Any] | float | bool | msgspec.UnsetType | None = msgspec.UNSET
+    response: Any = None
+    timestamp: Any = None
+    provider: Any = None
+    deployment: Any = None
+    agent: Any = None
+    route: Any = None
+    session: Any = None
+    release: Any = None
+    latency_ms: Any = None
+    ttft_ms: Any = None
+    usage: Any = None
+    status: Any = None
+    error: Any = None
+    meta: Any = None
+
+
+_DECODER = msgspec.json.Decoder(NativeRecord)
+
+
+def unmistakable(data: Json) -> NativeRecord | None:
+    """The record, if no other format could claim it. Almost every native record is, and so is decoded only once."""
+    fields = decode(_DECODER, data)
+    return (
+        fields if fields.timestamp is not None and type(fields.request) is Body and fields.request.has_prompt else None
+    )
+
+
+def read_native(record: Record, context: Context) -> Items:
+    fields = decode(_DECODER, record.data)
+    logged = fields.request
+    if logged is msgspec.UNSET:
+        logged = record.data
+    body = logged if type(logged) is Body else any_body(logged)
+    call = call_of(fields, with_prompt(body))
+    if call.body is None:
+        if fields.request is msgspec.UNSET or not (call.usage or call.failed):
+            raise BadRecord("the record has no request body")
+        call.model = call.model or body.model_name
+    call.agent = call.route = call.session = call.release = None
+    return context.finish(call, record, _LABELS)
+
+
+def call_of(fields: NativeRecord, body: Body | None) -> Call:
+    response = NO_RESPONSE if fields.response is None else read_response(fields.response)
+    call = new_call(to_micros(fields.timestamp), body, response)
+    call.provider, call.agent, call.route = text(fields.provider), text(fields.agent), text(fields.route)
+    # Most records have none of the rest, and a test costs less than a call.
+    if fields.session is not None or fields.release is not None or fields.deployment is not None:
+        call.session, call.release, call.deployment = (
+            text(fields.session),
+            text(fields.release),
+            text(fields.deployment),
+        )
+    if fields.latency_ms is not None or fields.ttft_ms is not None:
+        call.latency_ms, call.ttft_ms = number(fields.latency_ms), number(fields.ttft_ms)
+    if fields.usage and call.usage is None:
+        call.usage = read_usage(parsed(fields.usage))
+    if fields.meta:
+        call.upstream = text(as_object(parsed(fields.meta)).get("upstream")) or call.upstream
+    if (fields.error or fields.status) and not (call.usage and call.usage.input_tokens):
+        call.failed = call.failed or bool(fields.error) or is_error_status(fields.status)
+    return call
+
+
+NATIVE = Format(
+    "native",
+    "native records",
+    signatures(
+        "request", "messages", "contents", "model input", "model prompt", "timestamp response", "timestamp agent route"
+    ),
+    read_native,
+    {"absent": "Log the whole request body in each record's `request` field."},
+)

@@ -1,0 +1,1 @@
+"""The agent and route that each request is reported under."""
