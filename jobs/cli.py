@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 import click
 
 from jobs.failures import Stopped, exit_code, report_failure
+from jobs.output import protect_streams
 
 # Module jobs/NAME.py defines the command NAME.
 SECTIONS = {
@@ -86,6 +87,7 @@ def main() -> NoReturn:
     # The jobs make millions of short-lived objects and few cycles.
     gc.set_threshold(200_000, 50, 1_000)
     signal.signal(signal.SIGTERM, _stop)
+    protect_streams()
     code = 0
     try:
         cli()
@@ -107,6 +109,6 @@ def _leave(code: int) -> NoReturn:
 
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError, ValueError, AttributeError):
+        with suppress(OSError):
             stream.flush()
     os._exit(code)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from jobs.output import warn
 from pipeline.errors import CacheleakError
 
 GATE_TRIPPED, FAILED = 1, 2
@@ -27,7 +28,7 @@ def exit_code(error: BaseException) -> int:
         return 128 + error.signal
     if isinstance(error, KeyboardInterrupt):
         return 128 + signal.SIGINT
-    return 141 if isinstance(error, BrokenPipeError) else FAILED
+    return FAILED
 
 
 def describe(error: BaseException) -> str:
@@ -50,16 +51,13 @@ def describe(error: BaseException) -> str:
 
 
 def report_failure(error: BaseException) -> None:
-    from reports.terminal import printable
-
     with suppress(OSError):
         if os.environ.get(TRACEBACK_VARIABLE):
             import traceback
 
             traceback.print_exception(error)
-        # Whoever closed the pipe, such as `head`, has all that they wanted.
-        if not isinstance(error, BrokenPipeError):
-            click.echo("\n".join(map(printable, f"Error: {describe(error)}".split("\n"))), err=True)
+        for line in f"Error: {describe(error)}".split("\n"):
+            warn(line)
 
 
 def _last_own_line(error: BaseException) -> str:

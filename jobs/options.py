@@ -1,18 +1,26 @@
 """The flags that several commands share. Nothing heavy is imported until a command runs."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from pipeline.errors import CacheleakError
+
 Job = Callable[..., None]
+
+
+def _completing(*words: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    return lambda context, parameter, typed: [word for word in words if word.startswith(typed)]
+
 
 # A flag has the name of its setting, which also holds its default and checks its value.
 FLAGS: dict[str, dict[str, Any]] = {
-    "store": {"metavar": "FOLDER", "help": "The store: a folder, or an s3://, gs:// or az:// address. [.cacheleak]"},
-    "out": {"metavar": "FOLDER", "help": "The folder for the report. [out]"},
+    "store": {"type": click.Path(), "help": "The store: a folder, or an s3://, gs:// or az:// address. [.cacheleak]"},
+    "out": {"type": click.Path(file_okay=False), "metavar": "FOLDER", "help": "The folder for the report. [out]"},
     "timezone": {"metavar": "ZONE", "help": "The time zone of the window, such as Europe/Berlin. [UTC]"},
     "workers": {"metavar": "N", "help": "Worker processes. [the cores available]"},
     "scheduler": {"metavar": "ADDRESS", "help": "Run on the Dask cluster at this address."},
@@ -21,7 +29,11 @@ FLAGS: dict[str, dict[str, Any]] = {
     "route": {"metavar": "FIELD", "help": "The log field that names the route."},
     "include": {"metavar": "PATTERN", "multiple": True, "help": "Analyse only the groups that match. Repeatable."},
     "exclude": {"metavar": "PATTERN", "multiple": True, "help": "Leave out the groups that match. Repeatable."},
-    "quote": {"metavar": "shared|none|values", "help": "How much prompt text the report may quote. [shared]"},
+    "quote": {
+        "metavar": "shared|none|values",
+        "shell_complete": _completing("shared", "none", "values"),
+        "help": "How much prompt text the report may quote. [shared]",
+    },
     "email_to": {"metavar": "ADDRESS", "multiple": True, "help": "Email the report to this address. Repeatable."},
     "email_only_on_change": {"is_flag": True, "help": "Send only when a finding is new, worse or fixed."},
     "email_dry_run": {"is_flag": True, "help": "Write the emails into the report folder and send nothing."},
@@ -35,9 +47,16 @@ ANALYSIS = ("include", "exclude", "quote")
 EMAIL = ("email_to", "email_only_on_change", "email_dry_run")
 GATES = ("fail_over", "fail_under_hit_rate", "fail_on_new")
 
+sources_argument = click.argument(
+    "sources", metavar="SOURCE...", nargs=-1, required=True, type=click.Path(readable=False, allow_dash=True)
+)
 
-def with_settings(*names: str) -> Callable[[Job], Job]:
-    """Adds --config and the flags of the named settings. The command gets them all as `settings`."""
+
+def with_settings(*names: str, on_failure: Job | None = None) -> Callable[[Job], Job]:
+    """Adds --config and the flags of the named settings. The command gets them all as `settings`.
+
+    If the settings file is broken, `on_failure` is called with the error and the settings without that file.
+    """
 
     def decorate(job: Job) -> Job:
         @click.option(
@@ -50,7 +69,13 @@ def with_settings(*names: str) -> Callable[[Job], Job]:
             from pipeline.settings import load_settings
 
             flags = {name: value for name in names if (value := given.pop(name)) not in (None, ())}
-            job(settings=load_settings(flags, config), **given)
+            try:
+                settings = load_settings(flags, config)
+            except CacheleakError as error:
+                if on_failure:
+                    on_failure(error, load_settings(flags, Path(os.devnull)))
+                raise
+            job(settings=settings, **given)
 
         for name in reversed(names):
             click.option(f"--{name.replace('_', '-')}", default=None, **FLAGS[name])(load)
@@ -62,7 +87,12 @@ def with_settings(*names: str) -> Callable[[Job], Job]:
 def with_window(job: Job) -> Job:
     """Adds --day, --since and --until. Goes below `with_settings("timezone", ...)`; the command gets `window`."""
 
-    @click.option("--day", metavar="DAY", help="One day: YYYY-MM-DD, yesterday or today. [all that is stored]")
+    @click.option(
+        "--day",
+        metavar="DAY",
+        shell_complete=_completing("yesterday", "today"),
+        help="One day: YYYY-MM-DD, yesterday or today. [all that is stored]",
+    )
     @click.option("--since", metavar="TIME", help="From this day or time, such as 2027-01-02T22:00.")
     @click.option("--until", metavar="TIME", help="Up to, not including, this day or time.")
     @functools.wraps(job)

@@ -10,12 +10,17 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from pipeline.analysis.history import Mute
 from pipeline.errors import CacheleakError
+from pipeline.formats.field_paths import FieldPaths
+from pipeline.providers.rules import RuleOverride
 from pipeline.validation import Invalid, nearest, validated
 
 FILE_NAME = "cacheleak.toml"
 PREFIX = "CACHELEAK_"
 FILE_VARIABLE = f"{PREFIX}CONFIG"
+# Read where they are used, so that no login is ever part of the settings.
+OTHER_VARIABLES = ("CONFIG", "SMTP_USER", "SMTP_PASSWORD", "TRACEBACK")
 
 Text = Annotated[str, Meta(min_length=1)]
 
@@ -25,6 +30,13 @@ class Secret(str):
 
     def __repr__(self) -> str:
         return "'***'"
+
+
+class Recipient(msgspec.Struct, kw_only=True, frozen=True):
+    """People who are sent only the groups of some agents."""
+
+    to: Annotated[list[Text], Meta(min_length=1)]
+    agents: Annotated[list[Text], Meta(min_length=1)]  # globs
 
 
 class Settings(msgspec.Struct, kw_only=True, frozen=True):
@@ -39,16 +51,18 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     route: Text | None = None
     include: list[Text] = []
     exclude: list[Text] = []
+    formats: dict[str, FieldPaths] = {}
 
     quote: Literal["shared", "none", "values"] = "shared"
-    rules: list[Any] = []
+    rules: list[RuleOverride] = []
     prices: list[Any] = []
     discounts: list[Any] = []
-    mute: list[Any] = []
+    mute: list[Mute] = []
 
     smtp_url: Secret | None = None
     email_from: Text | None = None
     email_to: list[Text] = []
+    recipients: list[Recipient] = []
     email_only_on_change: bool = False
     email_dry_run: bool = False
 
@@ -92,14 +106,14 @@ def _from_variables(environ: Mapping[str, str]) -> dict[str, Any]:
     values = {}
     for variable, text in environ.items():
         suffix = variable.removeprefix(PREFIX)
-        if suffix == variable or variable == FILE_VARIABLE or not text:
+        if suffix == variable or suffix in OTHER_VARIABLES or not text:
             continue
         if name := names.get(suffix):
             is_list = isinstance(getattr(Settings(), name), list)
             items = [item.strip() for item in text.split(",") if item.strip()]
             values[name] = _setting(name, items if is_list else text, variable)
         # Only a near miss is an error: Kubernetes, for one, sets CACHELEAK_PORT for a service of this name.
-        elif meant := nearest(suffix, [*names, "CONFIG"], cutoff=0.8):
+        elif meant := nearest(suffix, [*names, *OTHER_VARIABLES], cutoff=0.8):
             raise CacheleakError(f"{variable} is not a setting. Did you mean {PREFIX}{meant}?")
     return values
 
@@ -108,7 +122,7 @@ def _setting(name: str, value: object, origin: str) -> Any:
     try:
         return getattr(validated({name: value}, Settings), name)
     except Invalid as error:
-        raise CacheleakError(f"{origin}: {error}") from error
+        raise CacheleakError(f"{origin}: {error.cause}") from error
 
 
 def _line_of(path: tuple[str | int, ...], text: str) -> int:

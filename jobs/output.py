@@ -1,0 +1,49 @@
+"""What the jobs write to the terminal, and the streams that it goes through."""
+
+import io
+import sys
+from contextlib import suppress
+from typing import Any
+
+import click
+
+
+class _Pipe(io.FileIO):
+    """Drops what a reader such as `head` no longer wants, so that the job still finishes and sends its email."""
+
+    def write(self, data: Any, /) -> int:
+        with suppress(BrokenPipeError):
+            return super().write(data)
+        return len(data)
+
+
+def protect_streams() -> None:
+    """After this, neither a closed pipe nor a character that the stream cannot encode stops a job."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if stream is None:
+            stream = io.StringIO()
+        elif stream.isatty():
+            stream.reconfigure(errors="backslashreplace")
+        else:
+            pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+            stream = io.TextIOWrapper(pipe, stream.encoding, "backslashreplace", line_buffering=True)
+        setattr(sys, name, stream)
+
+
+def warn(message: str) -> None:
+    """One line on standard error. File names and labels in it cannot steer the terminal."""
+    from reports.terminal import printable
+
+    click.echo(printable(message), err=True)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def file_size(size: int) -> str:
+    for unit, scale in (("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return counted(size, "byte")

@@ -1,0 +1,81 @@
+"""`cacheleak run`: the nightly job."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from jobs.failures import GATE_TRIPPED, Stopped, describe, report_failure
+from jobs.options import ANALYSIS, EMAIL, GATES, READING, WORK, sources_argument, with_settings, with_window
+from jobs.output import warn
+from pipeline.errors import CacheleakError
+
+if TYPE_CHECKING:
+    from pipeline.result import Result
+    from pipeline.settings import Settings
+    from pipeline.window import Window
+
+
+def announce_failure(error: BaseException, settings: "Settings") -> None:
+    """Tells those who read the report folder or the email, since nobody reads cron's output."""
+    from jobs.report import withdraw
+    from jobs.send import deliver_failure
+
+    for tell in (withdraw, deliver_failure):
+        try:
+            tell(describe(error), Path(settings.out), settings)
+        except Exception as second_error:  # it must not hide the first
+            report_failure(second_error)
+
+
+@click.command()
+@sources_argument
+@with_settings("store", "out", "timezone", *READING, *ANALYSIS, *EMAIL, *GATES, *WORK, on_failure=announce_failure)
+@with_window
+def run(sources: tuple[str, ...], settings: "Settings", window: "Window") -> None:
+    """Read the logs, find the leaks, write the report and email it.
+
+    A SOURCE is a file, a folder, a glob, - for standard input, or an s3://, gs:// or az:// address. Exits 1 if a
+    --fail-* gate trips. Exits 2 on a failure, if there is no request, or if over a tenth of the logs is unreadable.
+
+    \b
+    cacheleak run logs/
+    cacheleak run s3://bucket/logs --day yesterday --email-to team@example.com
+    """
+    try:
+        result, trouble, emptiness = _write_report(sources, window, settings)
+    except BaseException as error:
+        # Whoever pressed Ctrl-C knows already.
+        if isinstance(error, Stopped) or not isinstance(error, KeyboardInterrupt):
+            announce_failure(error, settings)
+        raise
+
+    from jobs.report import tripped_gates
+    from jobs.send import deliver
+
+    try:
+        deliver(result, Path(settings.out), settings, trouble=trouble)
+    except CacheleakError as error:
+        raise CacheleakError("\n".join(filter(None, (trouble or emptiness, str(error))))) from error
+    if trouble or emptiness:
+        raise CacheleakError(trouble or emptiness)
+    if gates := tripped_gates(result, settings):
+        for gate in gates:
+            warn(gate)
+        raise SystemExit(GATE_TRIPPED)
+
+
+def _write_report(
+    sources: tuple[str, ...], window: "Window", settings: "Settings"
+) -> tuple["Result", str | None, str | None]:
+    from jobs.report import publish
+    from jobs.stages import analyze_window, ingest_logs, nothing_analysed
+    from pipeline.executors import open_executor
+    from pipeline.store.store import Store
+
+    store = Store(settings.store)
+    with open_executor(settings.workers, settings.scheduler) as executor:
+        trouble = ingest_logs(sources, store, window, settings, executor)
+        result = analyze_window(store, window, settings, executor)
+    publish(result, store.outcomes(result), Path(settings.out), settings)
+    return result, trouble, nothing_analysed(result, store, window, settings)
