@@ -24,7 +24,7 @@ class Usage(NamedTuple):
     long_write_tokens: int | None = None  # 1 hour on Claude, 12 hours on OpenAI
     output_tokens: int | None = None
     server_tools: bool = False  # the counts sum calls that the provider made by itself
-    service_tier: str | None = None  # "batch", "flex", "priority" or "fast"; None is the standard price
+    service_tier: str | None = None  # "standard", "batch", "flex", "priority" or "fast"
     regional: bool = False  # served in a chosen region, at a surcharge
 
 
@@ -36,6 +36,7 @@ class Call(msgspec.Struct, kw_only=True, gc=False):
     failed: bool = False
     response_id: str | None = None
     log_id: str | None = None  # the logger's own id, for calls whose response id was not kept
+    span: int | None = None  # its span, in a tracing format; unsigned, 64 bits
     response_output: msgspec.Raw | None = None  # Responses API: the items that a follow-up inherits
     miss_reason: str | None = None  # the provider's own diagnosis
     provider: str | None = None  # as logged

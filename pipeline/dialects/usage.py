@@ -13,8 +13,10 @@ from pipeline.dialects.decoding import as_list, as_object, load
 
 Counts = dict[str, Any]
 
+STANDARD_TIER = "standard"
+
 _MOST_TOKENS = 10**10
-_TIERS = ("batch", "flex", "priority", "fast")
+_TIERS = ("batch", "flex", "priority", "ultrafast", "fast")
 _ANY_REGION = (None, "", "global", "not_available")
 # Where the APIs and frameworks that count cached tokens as input put the reads and the writes.
 _DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details", "inputTokenDetails")
@@ -85,9 +87,11 @@ def count(value: Any) -> int | None:
 
 
 def price_tier(name: Any) -> str | None:
-    """A service tier in any API's spelling, if it has a price of its own."""
-    if name is None or name == "standard" or name == "default":
+    """A service tier in any API's spelling, or None where the name does not say which price applies."""
+    if name is None:
         return None
+    if name in (STANDARD_TIER, "default", "ON_DEMAND"):
+        return STANDARD_TIER
     spelled = str(name.get("type") if isinstance(name, dict) else name).lower()
     return next((tier for tier in _TIERS if spelled.endswith(tier)), None)
 
@@ -141,7 +145,7 @@ def _anthropic(usage: Counts) -> Usage:
         long_write,
         count(usage.get("output_tokens")),
         _ran_server_tools(usage) or (isinstance(steps, list) and len(steps) > 1),
-        price_tier(usage.get("speed")) or price_tier(usage.get("service_tier")),
+        "fast" if usage.get("speed") == "fast" else price_tier(usage.get("service_tier") or usage.get("speed")),
         is_regional(usage.get("inference_geo")),
     )
 
