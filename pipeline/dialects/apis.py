@@ -50,9 +50,9 @@ def _message_api(body: Body, provider: str | None) -> Api:
         return BEDROCK_CONVERSE
     messages = items(body.messages)
     # Converse has no `max_tokens`, which Anthropic requires.
-    if provider in _MAY_BE_CONVERSE and not (body.max_tokens or body.tools):
-        if bedrock_converse.has_untyped_blocks(messages[0] if messages else body.system):
-            return BEDROCK_CONVERSE
+    may_be_converse = provider in _MAY_BE_CONVERSE and not (body.max_tokens or body.tools)
+    if may_be_converse and bedrock_converse.has_untyped_blocks(messages[0] if messages else body.system):
+        return BEDROCK_CONVERSE
     if body.system and present(body.system):
         return ANTHROPIC
     if body.tools and (shape := _TOOL_SHAPE.search(memoryview(body.tools))):

@@ -11,7 +11,7 @@ from pipeline.dialects import anthropic
 from pipeline.dialects.blocks import Block, Part, PartReader, Section, json_block, lifetime, mark_last
 from pipeline.dialects.body import ABSENT, Body, items
 from pipeline.dialects.content import content_blocks, role_of
-from pipeline.dialects.decoding import as_list, as_object, as_text, decode, load
+from pipeline.dialects.decoding import as_list, as_object, as_text, decode, load, opens_with
 from pipeline.dialects.media import media_kind
 from pipeline.dialects.settings import Settings, schema_summary, stated, tool_choice
 from pipeline.dialects.tools import tool_blocks
@@ -31,7 +31,7 @@ _TOOL_CONFIG = msgspec.json.Decoder(_ToolConfig)
 
 
 def _tool_config(raw: Raw) -> _ToolConfig:
-    return decode(_TOOL_CONFIG, raw) if memoryview(raw)[:1] == b"{" else _ToolConfig()
+    return decode(_TOOL_CONFIG, raw) if opens_with(raw, b"{") else _ToolConfig()
 
 
 def _blocks(content: Any, path: str) -> list[Block]:

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from pipeline.dialects.decoding import Json, as_text, decode, dump, load
+from pipeline.dialects.decoding import Json, as_text, decode, dump, load, opens_with
 
 ABSENT = Raw()
 # Every JSON type is allowed, so that an odd value never fails the record that holds the body.
@@ -110,7 +110,7 @@ def decode_body(source: Json | dict[str, Any] | list[Any]) -> Body:
 
 
 def wrapped_body(body: Body) -> Body:
-    return decode_body(body.request) if memoryview(body.request)[:1] == b"{" else Body()
+    return decode_body(body.request) if opens_with(body.request, b"{") else Body()
 
 
 def items(field: Items) -> list[Raw]:

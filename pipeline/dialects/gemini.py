@@ -10,7 +10,7 @@ from msgspec import Raw
 from pipeline.dialects.blocks import Block, Part, PartReader, Section, json_block
 from pipeline.dialects.body import Body, items, wrapped_body
 from pipeline.dialects.content import content_blocks, role_of
-from pipeline.dialects.decoding import as_list, as_object, as_text, decode, load
+from pipeline.dialects.decoding import as_list, as_object, as_text, decode, load, opens_with
 from pipeline.dialects.media import media_kind
 from pipeline.dialects.settings import Settings, schema_summary, tool_choice
 from pipeline.dialects.tools import split, tool_blocks
@@ -50,8 +50,8 @@ def _read_tools(tools: Raw, path: str) -> Part:
     blocks: list[Block] = []
     entries = split(tools)
     for index, entry in enumerate(entries):
-        entry_path = f"{path}[{index}]" if memoryview(tools)[:1] == b"[" else path
-        fields = decode(_FIELDS, entry) if memoryview(entry)[:1] == b"{" else {}
+        entry_path = f"{path}[{index}]" if opens_with(tools, b"[") else path
+        fields = decode(_FIELDS, entry) if opens_with(entry, b"{") else {}
         for key, raw in sorted(fields.items(), key=lambda field: field[0]):
             if key in ("functionDeclarations", "function_declarations"):
                 blocks += tool_blocks(raw, f"{entry_path}.{key}")

@@ -101,7 +101,7 @@ def _tokens(kind: str, vendor: str, data: str, detail: str) -> int:
 
 
 def _image_tokens(header: bytes, vendor: str) -> int:
-    import imagesize
+    import imagesize  # type: ignore[import-untyped]
 
     try:
         width, height = imagesize.get(io.BytesIO(header))

@@ -162,6 +162,9 @@ def _inclusive(usage: Counts, input_name: str, output_name: str) -> Usage:
         lifetimes or usage.get("cache_creation") or details,
     )
     total, output = count(usage[input_name]), count(usage.get(output_name))
+    read = _larger(_first(details, _DETAIL_READS), _first(usage, _READS))
+    if write and write == read and "cost" in usage and 2 * write > (total or 0):
+        write = 0  # OpenRouter makes a Gemini cache and reads it in one call, and lists the same tokens as both
     if total is not None and output is not None:
         # xAI counts reasoning in the grand total but not in the completion.
         reasoning = count(as_object(usage.get("completion_tokens_details")).get("reasoning_tokens"))
@@ -169,7 +172,7 @@ def _inclusive(usage: Counts, input_name: str, output_name: str) -> Usage:
             output += reasoning
     return Usage(
         total,
-        _larger(_first(details, _DETAIL_READS), _first(usage, _READS)),
+        read,
         write,
         long_write,
         output,
