@@ -110,7 +110,7 @@ def compare_with_history(result: Result, earlier: Sequence[Result], mutes: Seque
     nights = _comparable(result, earlier)
     ledger = Ledger()
     recovered = [ledger.enter(night.groups)[1] for night in nights]
-    day = (result.window.start or datetime.now(UTC)).date()
+    day = _last_day(result)
     groups = [_with_statuses(group, ledger.open, mutes, day) if group.findings else group for group in result.groups]
     gone, recovered_tonight = ledger.enter(result.groups)
     gone.sort(key=lambda last: (-(last.finding.saving_usd or 0.0), last.finding.id))
@@ -126,6 +126,12 @@ def compare_with_history(result: Result, earlier: Sequence[Result], mutes: Seque
         agent_trends=agent_trends,
         recovered_usd=sum(night.recovered_usd for night in trend) or None,
     )
+
+
+def _last_day(result: Result) -> date:
+    """Half a day back from the end is the same date in whichever zone the window is a day."""
+    end = result.window.end or datetime.now(UTC)
+    return max(end - timedelta(hours=12), result.window.start or end).date()
 
 
 def _comparable(result: Result, earlier: Sequence[Result]) -> list[Result]:

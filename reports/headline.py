@@ -1,0 +1,179 @@
+"""The first thing that every output says: the money, its direction, and whether the logs can be believed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from statistics import median
+from typing import Literal
+
+from pipeline.result import Figures, Night, Result
+from reports import wording
+from reports.wording import HALF_A_CENT, compact, counted, dollars, percent
+
+MONTH = timedelta(days=30)
+SHORTEST_PROJECTED = timedelta(hours=1)
+DROP_SHARE, DROP_NIGHTS, DROP_LEAST_REQUESTS = 0.5, 7, 20
+UNREADABLE_SHARE = 0.1
+STEADY_WITHIN = 0.05
+UNREAD_LOGS = "Some logs could not be read"
+
+
+@dataclass(frozen=True)
+class Headline:
+    tone: Literal["loss", "healthy", "unknown"]
+    figure: str  # the amount that `title` follows, if there is one
+    title: str
+    detail: str
+
+    @property
+    def lead(self) -> str:
+        return f"{self.figure} {self.title}".strip()
+
+
+@dataclass(frozen=True)
+class Alert:
+    title: str
+    detail: str
+
+
+def failure_headline() -> Headline:
+    return Headline("unknown", "", "The run failed", "No report was made, so this says nothing about leaks.")
+
+
+def headline(result: Result, extra_alerts: Sequence[Alert] = ()) -> Headline:
+    totals = result.totals
+    if not totals.requests:
+        detail = "Nothing was analysed, so this says nothing about leaks. Check that the logs are being delivered."
+        if failed := result.coverage.failed_requests:
+            detail = f"The logs hold only {counted(failed, 'failed call')}, so this says nothing about leaks."
+        return Headline("unknown", "", "No requests were logged", detail)
+    if totals.input_tokens is None:
+        detail = f"Its {counted(totals.requests, 'request')} came with neither a prompt nor token counts."
+        return Headline("unknown", "", "The log is too poor to show leaks", detail)
+    if has_loss(totals):
+        return _loss(result)
+    return _no_loss(result, incomplete=bool(extra_alerts or alerts(result)))
+
+
+def has_loss(figures: Figures) -> bool:
+    usd = wording.priced_loss(figures)
+    return figures.loss_tokens >= 1 if usd is None else bool(figures.leak_usd) or usd >= HALF_A_CENT
+
+
+def is_mostly_unexplained(figures: Figures) -> bool:
+    if wording.priced_loss(figures) is None:
+        return figures.unexplained_tokens > figures.leak_tokens
+    return (figures.unexplained_usd or 0.0) > (figures.leak_usd or 0.0)
+
+
+def _loss(result: Result) -> Headline:
+    totals = result.totals
+    usd = wording.priced_loss(totals)
+    if usd is None:
+        sentences = [_split(totals.leak_tokens, totals.unexplained_tokens, in_tokens=True)]
+        sentences.append("No price is known for this traffic, so the loss is in tokens at the full input price.")
+    else:
+        size = []
+        if totals.input_cost_usd:
+            size.append(
+                f"{percent(min(usd / totals.input_cost_usd, 1))} of {dollars(totals.input_cost_usd)} input spend"
+            )
+        if (length := wording.span(result.window)) and length >= SHORTEST_PROJECTED:
+            size.append(f"a projected {wording.rough_dollars(usd * (MONTH / length))} a month at this rate")
+        sentences = [f"That is {', and '.join(size)}."] if size else []
+        sentences.append(_split(totals.leak_usd or 0.0, totals.unexplained_usd or 0.0, in_tokens=False))
+        if tokens := sum(group.loss_tokens for group in result.groups if wording.priced_loss(group) is None):
+            sentences.append(f"Models with no known price lost another {compact(tokens)} tokens.")
+        elif totals.unpriced_requests:
+            sentences.append(f"This leaves out {counted(totals.unpriced_requests, 'request')} with no known price.")
+    sentences += _estimate_note(totals)
+    return Headline("loss", wording.loss(totals), "lost to prompt-cache misses", " ".join(sentences))
+
+
+def _split(named: float, unexplained: float, in_tokens: bool) -> str:
+    def spell(value: float) -> str:
+        return f"{compact(value)} tokens" if in_tokens else dollars(value)
+
+    if not unexplained:
+        return "All of it has a named fix."
+    if not named:
+        return "None of it has a named fix: the log does not show the cause."
+    if unexplained > named:
+        return f"The log does not show the cause of {spell(unexplained)}; only {spell(named)} has a named fix."
+    return f"{spell(named)} has a named fix; {spell(unexplained)} is unexplained."
+
+
+def _no_loss(result: Result, incomplete: bool) -> Headline:
+    totals = result.totals
+    facts = counted(totals.requests, "request")
+    if totals.input_cost_usd is not None:
+        facts += f" cost {dollars(totals.input_cost_usd)} in input and"
+    sentences = [
+        f"{facts} read {percent(totals.hit_rate)} of {compact(totals.input_tokens)} tokens from the cache."
+        if totals.hit_rate is not None
+        else f"{facts} sent {compact(totals.input_tokens)} tokens; the log does not say how many were cached."
+    ]
+    if totals.unpriced_requests:
+        sentences.append(f"No price is known for {counted(totals.unpriced_requests, 'request')}.")
+    sentences += _estimate_note(totals)
+    if (unseen := result.coverage.unreplayed_requests) * 2 >= totals.requests:
+        sentences.insert(
+            0, f"The log lacks the full prompt of {counted(unseen, 'request')}, so a leak could hide there."
+        )
+        return Headline("unknown", "", "No leak is visible in this log", " ".join(sentences))
+    if incomplete:
+        return Headline("unknown", "", "No leak in the requests that arrived", " ".join(sentences))
+    return Headline("healthy", "", "No cache leaks found", " ".join(sentences))
+
+
+def _estimate_note(totals: Figures) -> list[str]:
+    if not wording.is_estimate(totals):
+        return []
+    share = "the" if totals.estimated_requests >= totals.requests else f"{totals.estimated_requests:,} of the"
+    return [f"These are estimates: the log has no billed cache counts for {share} requests."]
+
+
+def alerts(result: Result) -> list[Alert]:
+    """Reasons to think that the figures describe only part of the traffic."""
+    found = []
+    requests, coverage = result.totals.requests, result.coverage
+    if requests and (usual := _usual_requests(result.trend)) >= DROP_LEAST_REQUESTS and requests < usual * DROP_SHARE:
+        detail = (
+            f"{counted(requests, 'request')} arrived where about {usual:,.0f} are usual. "
+            "Logs may be missing, so a lower loss is not an improvement."
+        )
+        found.append(Alert(f"Request volume fell {percent(1 - requests / usual)}", detail))
+    unread = []
+    if coverage.rejected_records > (requests + coverage.rejected_records) * UNREADABLE_SHARE:
+        unread.append(counted(coverage.rejected_records, "record"))
+    if coverage.unreadable_files:
+        unread.append(counted(coverage.unreadable_files, "file"))
+    if unread:
+        detail = f"{' and '.join(unread)} could not be read. The figures cover the rest."
+        found.append(Alert(UNREAD_LOGS, detail))
+    return found
+
+
+def _usual_requests(trend: list[Night]) -> float:
+    """The median of the last week, or the same day a week ago if that was quieter: a weekend is no outage."""
+    earlier = [night for night in trend[:-1] if night.requests]
+    if not earlier:
+        return 0
+    week_ago = trend[-1].start - timedelta(days=7)
+    same_day = [night.requests for night in earlier if abs(night.start - week_ago) <= timedelta(hours=1)]
+    return min([median(night.requests for night in earlier[-DROP_NIGHTS:]), *same_day])
+
+
+def previous_night(result: Result) -> Night | None:
+    """The latest earlier window that had traffic."""
+    return next((night for night in reversed(result.trend[:-1]) if night.requests), None)
+
+
+def direction(result: Result) -> str:
+    """ "up from $3.10", "down from $9.00" or "steady"; empty where there is nothing to compare."""
+    before, now = previous_night(result), wording.priced_loss(result.totals)
+    if before is None or before.loss_usd is None or now is None or not result.totals.requests:
+        return ""
+    if abs(now - before.loss_usd) <= max(before.loss_usd * STEADY_WITHIN, HALF_A_CENT):
+        return "steady" if has_loss(result.totals) else ""
+    return f"{'up' if now > before.loss_usd else 'down'} from {dollars(before.loss_usd)}"

@@ -1,0 +1,111 @@
+"""What each email says, and whether there is anything to say."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from email.headerregistry import Address
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import localtime, make_msgid
+
+import css_inline
+
+from pipeline.result import Result
+from reports import overview, trust, wording
+from reports.escaping import label, printable
+from reports.headline import Alert, alerts, direction, failure_headline, headline, previous_night
+from reports.rendering import render
+from reports.terminal import summary
+
+RANKED_GROUPS = 8
+CHANGES_OF_A_KIND = 3
+ACTIONS = 3
+TEXT_WIDTH = 78
+NOTABLE_RISE = 0.1  # of the loss, as a share of input spend
+
+
+@dataclass(frozen=True)
+class Letter:
+    subject: str
+    text: str
+    html: str
+    page: bytes | None = None
+    page_name: str = ""
+
+
+def is_news(result: Result) -> bool:
+    """Unexplained misses are no finding, so a jump in the loss counts too."""
+    totals, before = result.totals, previous_night(result)
+    if totals.input_tokens is None or alerts(result):
+        return True
+    if result.fixed or any(overview.unmuted(result, ["new", "worse", "better"])):
+        return True
+    share_before = (before.loss_usd or 0.0) / before.input_cost_usd if before and before.input_cost_usd else 0.0
+    muted = sum(f.saving_usd or 0.0 for g in result.groups for f in g.findings if f.muted_reason and f.status == "new")
+    return (totals.loss_usd or 0.0) - muted > (share_before + NOTABLE_RISE) * (totals.input_cost_usd or 0.0)
+
+
+def report_letter(
+    result: Result, page: bytes, agents: Sequence[str] = (), extra_alerts: Sequence[Alert] = ()
+) -> Letter:
+    warnings = [*extra_alerts, *alerts(result)]
+    changes = overview.changes(result, CHANGES_OF_A_KIND)
+    opening = headline(result, extra_alerts)
+    html = _inlined(
+        headline=opening,
+        result=result,
+        agents=agents,
+        alerts=warnings,
+        changes=changes,
+        actions=overview.actions(result, ACTIONS),
+        rankings=overview.rankings(result, RANKED_GROUPS),
+    )
+    text = summary(result, ACTIONS, TEXT_WIDTH, extra_alerts)
+    subject = _subject(result, warnings, changes, agents)
+    if not result.totals.requests:
+        return Letter(subject, text, html)
+    text += f"\n\n{trust.agreement_line(result)}\nThe full report is attached."
+    day = f"-{result.window.start:%Y-%m-%d}" if result.window.start else ""
+    return Letter(subject, text, html, page, f"cacheleak{day}.html")
+
+
+def failure_letter(message: str, agents: Sequence[str] = ()) -> Letter:
+    """The message can name other teams' files, so recipients by agent are not given it."""
+    opening = failure_headline()
+    cause = "" if agents else printable(message[:4000], keep="\n")
+    text = "\n\n".join(filter(None, (f"{opening.lead}. {opening.detail}", cause)))
+    html = _inlined(headline=opening, result=None, agents=agents, cause=cause)
+    return Letter(f"{_tag(agents)} The run failed: no report was made", text, html)
+
+
+def _subject(result: Result, warnings: Sequence[Alert], changes: overview.Changes | None, agents: Sequence[str]) -> str:
+    opening = headline(result)
+    news = f"{opening.figure.replace('≈', 'About ')} lost" if opening.figure else opening.title
+    if warnings and result.totals.requests:
+        news = f"{warnings[0].title}: {f'{news.lower()} in the rest' if opening.figure else 'check the logs'}"
+    else:
+        news += f", {moved}" if (moved := direction(result)) else ""
+        news += f": {changes.tally}" if changes and changes.counts else ""
+    return f"{_tag(agents)} {news} ({wording.period(result.window, brief=True)})"
+
+
+def _tag(agents: Sequence[str]) -> str:
+    return f"[cacheleak {label(', '.join(agents), 40)}]" if agents else "[cacheleak]"
+
+
+def _inlined(**values: object) -> str:
+    return css_inline.inline(render("email.html", **values), load_remote_stylesheets=False, keep_at_rules=True)
+
+
+def as_message(letter: Letter, sender: Address, to: Sequence[Address]) -> EmailMessage:
+    message = EmailMessage(SMTP)
+    message["Subject"] = letter.subject
+    message["From"] = sender
+    message["To"] = to
+    message["Date"] = localtime()
+    message["Message-ID"] = make_msgid(domain=sender.domain.encode("idna").decode())
+    message["Auto-Submitted"] = "auto-generated"  # asks for no out-of-office replies
+    message.set_content(letter.text + "\n", cte="quoted-printable")
+    message.add_alternative(letter.html, subtype="html", cte="quoted-printable")
+    if letter.page:
+        message.add_attachment(letter.page, "text", "html", filename=letter.page_name, params={"charset": "utf-8"})
+    return message

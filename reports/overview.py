@@ -1,0 +1,207 @@
+"""What every output lists after the headline: the next actions, what changed, and the ranking."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pipeline.result import Figures, Finding, Fixed, Group, Result, Status, add_up
+from reports import wording
+from reports.headline import has_loss, is_mostly_unexplained, previous_night
+from reports.wording import counted, dollars
+
+LEAST_ROWS = 5  # groups without a loss fill a ranking up to this
+UNEXPLAINED = "Unexplained misses"
+UNEXPLAINED_ADVICE = (
+    "The logged prompts should have hit. Check that the log holds each request exactly as it was sent, "
+    "and that requests reach the same account, region and upstream."
+)
+
+
+@dataclass(frozen=True)
+class Action:
+    """The most valuable thing to do in one group."""
+
+    group: Group
+    name: str
+    amount: str
+    problem: str
+    advice: str
+    finding: Finding | None  # None for unexplained misses
+
+
+@dataclass(frozen=True)
+class Change:
+    status: Status | Literal["fixed"]
+    agent: str
+    route: str
+    cause: str
+    amount: str
+    before: str
+
+    @property
+    def money(self) -> str:
+        return ", ".join(filter(None, (self.amount, self.before)))
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The top groups and one row for all the others, so that the column adds up."""
+
+    in_tokens: bool
+    rows: list[Group]
+    others: list[Group]
+    rest: Figures
+    total: Figures
+
+    @property
+    def title(self) -> str:
+        if self.in_tokens:
+            return "Groups with no known price"
+        return "Where the money goes" if has_loss(self.total) else "The largest groups" if self.others else "Groups"
+
+    @property
+    def rest_name(self) -> str:
+        leaking = sum(map(has_loss, self.others))
+        name = counted(len(self.others), "other group")
+        return f"{name}, {leaking:,} with a loss" if leaking else f"{name}, no loss found"
+
+    def size(self, figures: Figures) -> float:
+        return figures.loss_tokens if self.in_tokens else figures.loss_usd or 0.0
+
+    def loss(self, figures: Figures) -> str:
+        if figures.input_tokens is None:
+            return "unknown"
+        return wording.estimated(
+            figures, wording.amount(None if self.in_tokens else self.size(figures), self.size(figures))
+        )
+
+
+def rankings(result: Result, limit: int) -> list[Ranking]:
+    """Groups with a price in dollars, then those without in tokens. The second is kept short beside the first."""
+    priced = [group for group in result.groups if wording.priced_loss(group) is not None]
+    unpriced = [group for group in result.groups if wording.priced_loss(group) is None]
+    priced.sort(key=lambda group: (-(group.loss_usd or 0.0), -(group.input_cost_usd or 0.0)))
+    unpriced.sort(key=lambda group: (-group.loss_tokens, -(group.input_tokens or 0)))
+    tables = [(priced, False, limit), (unpriced, True, min(limit, LEAST_ROWS) if priced else limit)]
+    return [_ranking(*table) for table in tables if table[0]]
+
+
+def _ranking(groups: list[Group], in_tokens: bool, limit: int) -> Ranking:
+    shown = min(max(sum(map(has_loss, groups[:limit])), LEAST_ROWS), limit)
+    if len(groups) == shown + 1:  # a remainder of one would take the same room
+        shown += 1
+    rest = add_up(groups[shown:])
+    return Ranking(in_tokens, groups[:shown], groups[shown:], rest, add_up([*groups[:shown], rest]))
+
+
+def main_cause(group: Group) -> str:
+    if not has_loss(group):
+        return "Log too poor to tell" if group.input_tokens is None else ""
+    names = [wording.cause_name(finding) + (" (muted)" if finding.muted_reason else "") for finding in group.findings]
+    if not names or is_mostly_unexplained(group):
+        names.insert(0, UNEXPLAINED)
+    return names[0] if len(names) == 1 else f"{names[0]}, +{len(names) - 1} more"
+
+
+def hit_rate_after(group: Group) -> float | None:
+    """With every named fix."""
+    return max(group.findings, key=lambda finding: finding.step).hit_rate_after if group.findings else None
+
+
+def actions(result: Result, limit: int) -> list[Action]:
+    """The largest unmuted item of each group, by size. Unexplained misses lead when they are most of the loss."""
+    candidates: list[tuple[tuple[bool, float, float], Group, Finding | None]] = []
+    unexplained_leads = is_mostly_unexplained(result.totals)
+    for group in filter(has_loss, result.groups):
+        items: list[tuple[tuple[bool, float, float], Group, Finding | None]] = [
+            ((False, finding.saving_usd or 0.0, finding.saving_tokens), group, finding)
+            for finding in group.findings
+            if not finding.muted_reason
+        ]
+        if is_mostly_unexplained(group):
+            items.append(((unexplained_leads, group.unexplained_usd or 0.0, group.unexplained_tokens), group, None))
+        candidates += sorted(items, key=lambda item: item[0])[-1:]
+    candidates.sort(key=lambda item: item[0], reverse=True)
+    return [_action(group, finding) for _, group, finding in candidates[:limit]]
+
+
+def _action(group: Group, finding: Finding | None) -> Action:
+    if finding is None:
+        return Action(
+            group, UNEXPLAINED, unexplained_amount(group), unexplained_problem(group), UNEXPLAINED_ADVICE, None
+        )
+    advice = finding.fix
+    if partners := needed_with(group, finding):
+        advice += f" It pays only together with the fix for: {partners}."
+    return Action(group, wording.cause_name(finding), saving(group, finding), finding.title, advice, finding)
+
+
+def saving(group: Group, finding: Finding) -> str:
+    return wording.estimated(group, wording.amount(finding.saving_usd, finding.saving_tokens))
+
+
+def unexplained_amount(group: Group) -> str:
+    usd = None if wording.priced_loss(group) is None else group.unexplained_usd
+    return wording.amount(usd, group.unexplained_tokens)
+
+
+def unexplained_problem(group: Group) -> str:
+    struck = f"{group.unexplained_requests:,} of {counted(group.requests, 'request')}"
+    sentence = (
+        f"{struck if group.unexplained_requests else 'Requests'} missed the cache for no reason that the log shows."
+    )
+    if pattern := group.unexplained_pattern:
+        return f"{sentence} {pattern[0].upper()}{pattern[1:].rstrip('.')}."
+    return sentence
+
+
+def needed_with(group: Group, finding: Finding) -> str:
+    """The other findings without whose fix this one saves nothing."""
+    names = (wording.cause_name(other) for other in group.findings if other.id in finding.needs)
+    return "; ".join(dict.fromkeys(names))
+
+
+def unmuted(result: Result, statuses: Sequence[Status]) -> Iterator[tuple[Group, Finding]]:
+    """The findings with these statuses, in the order of `statuses` and then by size."""
+    for status in statuses:
+        found = [(g, f) for g in result.groups for f in g.findings if f.status == status and not f.muted_reason]
+        yield from sorted(found, key=lambda pair: (-(pair[1].saving_usd or 0.0), -pair[1].saving_tokens))
+
+
+@dataclass(frozen=True)
+class Changes:
+    since: str
+    counts: dict[str, int]  # by status, without the zeros
+    listed: list[Change]
+
+    @property
+    def tally(self) -> str:
+        return ", ".join(f"{count:,} {status}" for status, count in self.counts.items())
+
+    @property
+    def unlisted(self) -> int:
+        return sum(self.counts.values()) - len(self.listed)
+
+
+def changes(result: Result, limit: int) -> Changes | None:
+    """Up to `limit` of each kind. None on a first night, when calling everything new would be no news."""
+    before = previous_night(result)
+    if before is None or not result.totals.requests:
+        return None
+    counts, listed = {}, []
+    for status in ("new", "worse", "better"):
+        found = list(unmuted(result, [status]))
+        counts[status] = len(found)
+        for group, finding in found[:limit]:
+            cause, amount = wording.cause_name(finding), saving(group, finding)
+            listed.append(Change(finding.status, group.agent, group.route, cause, amount, _was(finding)))
+    counts["fixed"] = len(result.fixed)
+    for fixed in result.fixed[:limit]:
+        listed.append(Change("fixed", fixed.agent, fixed.route, wording.cause_name(fixed), "", _was(fixed)))
+    hourly = before.start.date() == result.trend[-1].start.date()
+    since = (wording.day_and_time if hourly else wording.day)(before.start, wording.zone_of(result.window))
+    return Changes(since, {status: count for status, count in counts.items() if count}, listed)
+
+
+def _was(finding: Finding | Fixed) -> str:
+    return "" if finding.previous_saving_usd is None else f"was {dollars(finding.previous_saving_usd)}"

@@ -1,0 +1,73 @@
+"""The short plain-text ranking, for a terminal, a cron mail and the text part of the email."""
+
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+
+from pipeline.result import Figures, Result
+from reports import overview, trust, wording
+from reports.escaping import label, printable
+from reports.headline import Alert, alerts, direction, headline
+
+__all__ = ["printable", "summary"]
+
+WIDTH = 100
+RANKED_GROUPS = 8
+CHANGES_OF_A_KIND = 3
+NAME_CHARS = 36
+
+
+def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_alerts: Sequence[Alert] = ()) -> str:
+    opening = headline(result, extra_alerts)
+    moved = direction(result)
+    lead = f"{opening.lead}{f', {moved}' if moved else ''}: {wording.period(result.window)}."
+    blocks = [_wrapped(f"{alert.title}. {alert.detail}", width) for alert in (*extra_alerts, *alerts(result))]
+    blocks.append(f"{_wrapped(lead, width)}\n{_wrapped(opening.detail, width)}")
+    if (changes := overview.changes(result, CHANGES_OF_A_KIND)) and changes.listed:
+        lines = [f"Since {changes.since}: {changes.tally}."]
+        lines += [f"  {c.status:<6}  {_name(c.agent, c.route)}: {c.cause}  {c.money}".rstrip() for c in changes.listed]
+        blocks.append("\n".join(lines))
+    blocks += map(_table, overview.rankings(result, RANKED_GROUPS))
+    for action in overview.actions(result, action_count):
+        title = f"{'Fix' if action.finding else 'Look at'} {wording.group_name(action.group)} ({action.amount})"
+        blocks.append(f"{title}\n{_wrapped(f'{action.problem} {action.advice}', width, indent='  ')}")
+    if facts := trust.coverage_facts(result):
+        blocks.append(_wrapped(". ".join(facts) + ".", width))
+    return "\n\n".join(blocks)
+
+
+def _wrapped(text: str, width: int, indent: str = "") -> str:
+    shown = label(" ".join(text.split()), 1500)
+    return textwrap.fill(shown, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
+
+
+def _name(agent: str, route: str) -> str:
+    return label(f"{agent} {route}", NAME_CHARS)
+
+
+def _table(ranking: overview.Ranking) -> str:
+    def row(name: str, figures: Figures, prefix: str = "", cause: str = "") -> tuple[str, ...]:
+        return ranking.loss(figures), wording.hit_rate(figures), prefix, name, cause
+
+    rows: list[tuple[str, ...]] = [
+        ("LOSS", "HIT", "PREFIX", "UNPRICED GROUP" if ranking.in_tokens else "GROUP", "MAIN CAUSE")
+    ]
+    for group in ranking.rows:
+        prefix = wording.compact(group.common_prefix.tokens)
+        rows.append(row(_name(group.agent, group.route), group, prefix, overview.main_cause(group)))
+    if ranking.others:
+        rows.append(row(ranking.rest_name, ranking.rest))
+    widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for cells in rows:
+        padding = [" " * (width - _columns(cell)) for cell, width in zip(cells, widths, strict=True)]
+        padded = [
+            pad + cell if index < 3 else cell + pad
+            for index, (cell, pad) in enumerate(zip(cells, padding, strict=True))
+        ]
+        lines.append("  ".join(padded).rstrip())
+    return "\n".join(lines)
+
+
+def _columns(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char) for char in text)

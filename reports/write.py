@@ -1,0 +1,73 @@
+"""The report folder."""
+
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+import msgspec
+from msgspec.structs import replace
+
+from pipeline.errors import CacheleakError
+from pipeline.result import Result
+from pipeline.window import Window
+from reports.files import replace_file, replacing
+from reports.markdown import render_markdown
+from reports.metrics import render_metrics, render_outcome
+from reports.page import render_failure, render_page
+
+if TYPE_CHECKING:
+    import polars as pl
+
+PAGE, DATA, REQUESTS, SUMMARY, METRICS = "report.html", "report.json", "requests.parquet", "summary.md", "metrics.prom"
+EMAILS = ("email.eml", "email-[0-9]*.eml")
+PREVIOUS = "previous-{}"
+SET_ASIDE = (DATA, REQUESTS, SUMMARY, PAGE)
+
+
+def write_reports(
+    result: Result, outcomes: "pl.LazyFrame", out: Path, store: str | None = None, zone: str = "UTC"
+) -> None:
+    """No file is replaced until all are written, so a failure leaves the earlier report whole."""
+    local = in_zone(result, zone)
+    contents = {
+        DATA: msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n",
+        PAGE: render_page(local, store).encode(),
+        SUMMARY: render_markdown(local).encode(),
+        METRICS: render_metrics(result).encode(),
+    }
+    out.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as unfinished:
+        for name, content in contents.items():
+            unfinished.enter_context(replacing(out / name)).write_bytes(content)
+        outcomes.sink_parquet(unfinished.enter_context(replacing(out / REQUESTS)))
+    for name in SET_ASIDE:
+        (out / PREVIOUS.format(name)).unlink(missing_ok=True)
+
+
+def write_failure(message: str, out: Path) -> None:
+    """Sets the earlier report aside, where nothing will send it as this run's, and says that the run failed."""
+    if (out / DATA).exists():
+        for name in SET_ASIDE:  # before any write, since the disk may be full
+            with suppress(FileNotFoundError):
+                (out / name).replace(out / PREVIOUS.format(name))
+    elif not (out / PREVIOUS.format(DATA)).exists():
+        return
+    (out / METRICS).unlink(missing_ok=True)
+    replace_file(out / METRICS, render_outcome(succeeded=False).encode())
+    replace_file(out / PAGE, render_failure(message, PREVIOUS.format(PAGE)).encode())
+
+
+def read_report(out: Path) -> Result:
+    try:
+        return msgspec.json.decode((out / DATA).read_bytes(), type=Result)
+    except FileNotFoundError as error:
+        raise CacheleakError(f"{out / DATA} does not exist. Run `cacheleak report` first, or set --out.") from error
+    except msgspec.DecodeError as error:
+        raise CacheleakError(f"{out / DATA} is not a report: {error}. Run `cacheleak report` to rewrite it.") from error
+
+
+def in_zone(result: Result, zone: str) -> Result:
+    """Reports for people give every time in the zone of the window."""
+    start, end = (moment and moment.astimezone(ZoneInfo(zone)) for moment in (result.window.start, result.window.end))
+    return replace(result, window=Window(start, end))
