@@ -1,0 +1,97 @@
+"""Literal text as a value: its placeholders, and the timestamps, ids and white space written in it."""
+
+import re
+from collections.abc import Iterator
+from itertools import count
+
+from pipeline.causes.patterns import ISO_TIMESTAMP, UUID
+from pipeline.lint import names
+from pipeline.lint.graph import Graph, Place, Value
+from pipeline.lint.library import rule_for_call, shows_only_date
+from pipeline.lint.rules import RuleName
+
+# Jinja, Handlebars, Liquid, Go, Semantic Kernel, str.format, string.Template, ERB and printf spellings.
+_PLACEHOLDER = re.compile(
+    r"\{\{([^{}\n]{1,200})\}\}|\{%([^{}\n]{1,200})%\}|<%=([^<>\n]{1,200})%>|\$\{([^{}\n]{1,200})\}"
+    r"|\{([A-Za-z_][\w.]{0,80})(?:[!:][^{}\n,\"]{1,40})?\}|%\((\w{1,80})\)s|\$([a-z]\w{2,80})"
+    r"|(?P<comment>\{#[^#]{0,2000}#\})|(?P<numbered>\{\d?\}|%[sdrf])"
+)
+_STATEMENT = re.compile(r"-? ?(?:end\w+|if|elif|else|for|set|block|macro|include|extends|import|raw|with)\b|[#/!>^]")
+_DOTTED_NAME = re.compile(r"[A-Za-z_][\w.]*")
+_RANDOM_FILTER = re.compile(r"\| ?(?:random|shuffle|sample)\b")
+# In code these names mean too many things.
+_BUILT_IN: dict[str, RuleName] = {"uuid": "random_id", "random": "random_value", "time": "current_time"}
+_TRAILING_SPACE = re.compile(r"(?<![ \t\u00a0])[ \t\u00a0]+(?=\n)")
+_INDENT = re.compile(r"(?<=\n)[ \t]+(?=\S)")
+_EXAMPLE = re.compile(r"(?i)e\.g\b|example|sample|such as|format|\blike\b|\bsince\b|```|\"\w{1,40}\": ?\\?\"$")
+_EXAMPLE_REACH = 200
+_SYSTEM_OPENING = re.compile(
+    r"\b(?:You are|You're|Act as) (?:[\w{}$-]{1,40}, )?(?:an?|the) [^.\n]{0,80}?"
+    r"\b(?:AI|[Aa]ssistant|[Aa]gent|[Ee]xpert|(?:chat)?bot|model|analyst|classifier|tutor|specialist)\b"
+)
+
+
+def opens_system_prompt(text: str) -> bool:
+    return _SYSTEM_OPENING.search(text) is not None
+
+
+def variable(graph: Graph, name: str, span: tuple[int, int], rule: RuleName | None = None) -> Value:
+    """A value that comes from elsewhere, judged by its name."""
+    history = names.names_history(name)
+    value = Value(name=name, span=span, rule=rule or names.rule_for_variable(name), history=history)
+    value.open_ended = history or names.names_stable_text(name)
+    value.holes = {name: (value, Place())}
+    return graph.add(value)
+
+
+def literal(graph: Graph, source: str, start: int, end: int, *, placeholders: bool = True) -> Value:
+    """The text of `source` from `start` to `end`."""
+    text = source[start:end]
+    marks: list[tuple[int, int, RuleName | re.Match[str]]] = list(_written_faults(text))
+    if placeholders:
+        marks += [(*match.span(), match) for match in _PLACEHOLDER.finditer(text)]
+    parts, done, numbers = [], 0, count()
+    for first, last, mark in sorted(marks, key=lambda mark: mark[0]):
+        if first >= done:
+            span = (start + first, start + last)
+            parts.append(Value(chars=first - done, constant=True))
+            if isinstance(mark, str):
+                parts.append(graph.add(Value(chars=last - first, rule=mark, span=span, constant=True)))
+            elif mark["numbered"]:
+                parts.append(variable(graph, mark[0].strip("{}%sdrf") or str(next(numbers)), span))
+            else:
+                parts.append(_placeholder(graph, mark, span))
+            done = last
+    rest = Value(chars=len(text) - done, constant=True, speaks_to_model=opens_system_prompt(text))
+    return graph.join([*parts, rest]) if parts else rest
+
+
+def _placeholder(graph: Graph, match: re.Match[str], span: tuple[int, int]) -> Value:
+    expression = match[match.lastindex or 0].strip()
+    named = _DOTTED_NAME.search(expression)
+    if match["comment"] or not named or _STATEMENT.match(expression):
+        return Value()
+    rule = "random_value" if _RANDOM_FILTER.search(expression) else rule_for_call(named[0]) or _BUILT_IN.get(named[0])
+    value = variable(graph, named[0], span, rule)
+    if value.rule == "current_time" and shows_only_date(match[0]):
+        value.rule = "current_date"
+    return value
+
+
+def _written_faults(text: str) -> Iterator[tuple[int, int, RuleName]]:
+    spellings: tuple[tuple[re.Pattern[str], RuleName], ...] = ((ISO_TIMESTAMP, "iso_timestamp"), (UUID, "literal_uuid"))
+    for pattern, rule in spellings if "-" in text and " " in text else ():  # alone in a string, it is data
+        for match in pattern.finditer(text):
+            if not _EXAMPLE.search(text[max(match.start() - _EXAMPLE_REACH, 0) : match.start()].rpartition("\n\n")[2]):
+                yield (*match.span(), rule)
+    if "\n" not in text:
+        return
+    for match in _TRAILING_SPACE.finditer(text):
+        yield (*match.span(), "trailing_whitespace")
+    if "\t" in text:
+        seen: set[str] = set()
+        for match in _INDENT.finditer(text):
+            seen.update(match[0])
+            if len(seen) == 2:
+                yield (*match.span(), "mixed_indentation")
+                break
