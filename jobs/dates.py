@@ -1,7 +1,7 @@
 """Turns the days and times typed on the command line into instants."""
 
 from datetime import UTC, datetime, time, timedelta, tzinfo
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+from zoneinfo import ZoneInfo
 
 from pipeline.errors import CacheleakError
 from pipeline.validation import nearest
@@ -12,7 +12,7 @@ YEARS = range(1970, 9000)
 
 
 def window_from(day: str | None, since: str | None, until: str | None, timezone: str) -> Window:
-    zone = time_zone(timezone)
+    zone = ZoneInfo(timezone)
     if day is not None:
         if since is not None or until is not None:
             raise CacheleakError("Give either --day, or --since and --until, not both.")
@@ -31,18 +31,6 @@ def start_of_day(text: str, flag: str, zone: tzinfo) -> datetime:
     if instant.tzinfo is not zone or instant.time() != time():
         raise CacheleakError(f"{flag} takes a whole day, such as {instant.date()}, not a time.")
     return instant
-
-
-def time_zone(name: str) -> tzinfo:
-    if name.upper() == "UTC":
-        return UTC
-    try:
-        return ZoneInfo(name)
-    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-        by_city = {zone.rpartition("/")[2]: zone for zone in sorted(available_timezones())}
-        city = nearest(name.rpartition("/")[2], by_city)
-        advice = f"Did you mean {by_city[city]!r}?" if city else "Use an IANA name, such as Europe/Berlin."
-        raise CacheleakError(f"timezone: {name!r} is not a time zone. {advice}") from error
 
 
 def _instant(text: str, flag: str, zone: tzinfo) -> datetime:

@@ -25,11 +25,11 @@ def ingest(sources: tuple[str, ...], settings: "Settings", window: "Window") -> 
     \b
     cacheleak ingest logs/ --store .cacheleak
     """
-    from jobs.stages import ingest_logs
+    from jobs.stages import ingest_logs, ingest_trouble
     from pipeline.executors import open_executor
     from pipeline.store.store import Store
 
     with open_executor(settings.workers, settings.scheduler) as executor:
-        trouble = ingest_logs(sources, Store(settings.store), window, settings, executor)
-    if trouble:
+        summary = ingest_logs(sources, Store(settings.store), window, settings, executor)
+    if trouble := ingest_trouble(summary, sources):
         raise CacheleakError(trouble)

@@ -43,7 +43,7 @@ def run(sources: tuple[str, ...], settings: "Settings", window: "Window") -> Non
     cacheleak run s3://bucket/logs --day yesterday --email-to team@example.com
     """
     try:
-        result, trouble, emptiness = _write_report(sources, window, settings)
+        result, trouble = _write_report(sources, window, settings)
     except BaseException as error:
         # Whoever pressed Ctrl-C knows already.
         if isinstance(error, Stopped) or not isinstance(error, KeyboardInterrupt):
@@ -55,27 +55,32 @@ def run(sources: tuple[str, ...], settings: "Settings", window: "Window") -> Non
 
     try:
         deliver(result, Path(settings.out), settings, trouble=trouble)
-    except CacheleakError as error:
-        raise CacheleakError("\n".join(filter(None, (trouble or emptiness, str(error))))) from error
-    if trouble or emptiness:
-        raise CacheleakError(trouble or emptiness)
+    except CacheleakError:
+        if trouble:
+            report_failure(CacheleakError(trouble))
+        raise
+    if trouble:
+        raise CacheleakError(trouble)
     if gates := tripped_gates(result, settings):
         for gate in gates:
             warn(gate)
         raise SystemExit(GATE_TRIPPED)
 
 
-def _write_report(
-    sources: tuple[str, ...], window: "Window", settings: "Settings"
-) -> tuple["Result", str | None, str | None]:
+def _write_report(sources: tuple[str, ...], window: "Window", settings: "Settings") -> tuple["Result", str | None]:
+    """Gives the result, and the trouble for which the run has failed although there is a report."""
     from jobs.report import publish
-    from jobs.stages import analyze_window, ingest_logs, nothing_analysed
+    from jobs.stages import analyze_window, ingest_logs, ingest_trouble, nothing_analysed
     from pipeline.executors import open_executor
     from pipeline.store.store import Store
 
     store = Store(settings.store)
     with open_executor(settings.workers, settings.scheduler) as executor:
-        trouble = ingest_logs(sources, store, window, settings, executor)
+        summary = ingest_logs(sources, store, window, settings, executor)
+        trouble = ingest_trouble(summary, sources)
+        if not (summary.found_requests or window.start or window.end):
+            # A report on what the store held before would pass for a report on these logs.
+            raise CacheleakError(trouble)
         result = analyze_window(store, window, settings, executor)
     publish(result, store.outcomes(result), Path(settings.out), settings)
-    return result, trouble, nothing_analysed(result, store, window, settings)
+    return result, summary.too_many_unreadable or nothing_analysed(result, store, window, settings) or trouble

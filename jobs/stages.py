@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import click
 
-from jobs.dates import time_zone
 from jobs.output import counted, file_size, warn
 from jobs.progress import progress_bars
 from pipeline.ingest.run import ingest
@@ -21,16 +21,21 @@ MOST_LISTED = 5
 
 def ingest_logs(
     sources: Sequence[str], store: Store, window: Window, settings: Settings, executor: Executor | None
-) -> str | None:
-    """Returns the trouble that must end in exit 2, once what could be read has been reported."""
+) -> IngestSummary:
     with progress_bars() as progress:
         summary = ingest(sources, store, settings, window, executor, progress)
     click.echo(_ingest_sentence(summary))
     _list_problems(summary)
+    return summary
+
+
+def ingest_trouble(summary: IngestSummary, sources: Sequence[str]) -> str | None:
+    """What must end in exit 2, once whatever could be read has been reported."""
     if summary.too_many_unreadable or summary.found_requests:
         return summary.too_many_unreadable
-    named = ", ".join(sources[:MOST_LISTED]) + (", ..." if len(sources) > MOST_LISTED else "")
-    return f"Found no request in {named}. Run `cacheleak inspect` on it to see what it holds."
+    names = ["standard input" if source == "-" else source for source in sources]
+    named = ", ".join(names[:MOST_LISTED]) + (", ..." if len(names) > MOST_LISTED else "")
+    return f"Found no request in {named}. `cacheleak inspect` says what a log holds and how it would be read."
 
 
 def analyze_window(store: Store, window: Window, settings: Settings, executor: Executor | None) -> Result:
@@ -94,7 +99,7 @@ def _list_problems(summary: IngestSummary) -> None:
 
 def _span(window: Window, settings: Settings) -> str:
     def local(instant: datetime) -> str:
-        return f"{instant.astimezone(time_zone(settings.timezone)):%Y-%m-%d %H:%M}"
+        return f"{instant.astimezone(ZoneInfo(settings.timezone)):%Y-%m-%d %H:%M}"
 
     sides = [f"{word} {local(side)}" for word, side in (("from", window.start), ("until", window.end)) if side]
     return " ".join([*sides, settings.timezone])

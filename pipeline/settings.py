@@ -5,7 +5,8 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import msgspec
 from msgspec import Meta
@@ -13,6 +14,7 @@ from msgspec import Meta
 from pipeline.analysis.history import Mute
 from pipeline.errors import CacheleakError
 from pipeline.formats.field_paths import FieldPaths
+from pipeline.providers.price_settings import Discount, PriceOverride
 from pipeline.providers.rules import RuleOverride
 from pipeline.validation import Invalid, nearest, validated
 
@@ -32,6 +34,22 @@ class Secret(str):
         return "'***'"
 
 
+class TimeZone(str):
+    """An IANA name that this machine knows."""
+
+    def __new__(cls, name: str) -> Self:
+        if name.upper() == "UTC":
+            return super().__new__(cls, "UTC")
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+            by_city = {zone.rpartition("/")[2]: zone for zone in sorted(available_timezones())}
+            city = nearest(name.rpartition("/")[2], by_city)
+            advice = f"Did you mean {by_city[city]!r}?" if city else "Use an IANA name, such as Europe/Berlin."
+            raise ValueError(f"{name!r} is not a time zone. {advice}") from error
+        return super().__new__(cls, name)
+
+
 class Recipient(msgspec.Struct, kw_only=True, frozen=True):
     """People who are sent only the groups of some agents."""
 
@@ -39,10 +57,13 @@ class Recipient(msgspec.Struct, kw_only=True, frozen=True):
     agents: Annotated[list[Text], Meta(min_length=1)]  # globs
 
 
+UTC = TimeZone("UTC")
+
+
 class Settings(msgspec.Struct, kw_only=True, frozen=True):
     store: Text = ".cacheleak"
     out: Text = "out"
-    timezone: Text = "UTC"
+    timezone: TimeZone = UTC
     workers: Annotated[int, Meta(ge=1)] | None = None  # None: the cores available
     scheduler: Text | None = None
 
@@ -55,8 +76,8 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
 
     quote: Literal["shared", "none", "values"] = "shared"
     rules: list[RuleOverride] = []
-    prices: list[Any] = []
-    discounts: list[Any] = []
+    prices: list[PriceOverride] = []
+    discounts: list[Discount] = []
     mute: list[Mute] = []
 
     smtp_url: Secret | None = None

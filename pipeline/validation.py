@@ -53,7 +53,7 @@ def validated(table: Mapping[str, object], shape: type[Shape]) -> Shape:
         for jargon, plain in PLAIN_WORDS.items():
             cause = cause.replace(jargon, plain)
         path = tuple(name or int(index) for name, index in re.findall(r"\.(\w+)|\[(\d+)\]", place))
-        raise Invalid(path, f"{cause[0].lower()}{cause[1:].rstrip('.')}.") from error
+        raise Invalid(path, f"{cause[0].lower()}{cause[1:]}{'' if cause[-1] in '.?' else '.'}") from error
 
 
 def _text_as(kind: type[Any], value: object) -> object:

@@ -23,7 +23,7 @@ def utc(text):
         pytest.param(
             "2026-09-06", None, None, "America/Santiago", "2026-09-06T04:00", "2026-09-07T03:00", id="no midnight"
         ),
-        pytest.param(None, "2027-01-02", None, "utc", "2027-01-02", None, id="open end"),
+        pytest.param(None, "2027-01-02", None, "UTC", "2027-01-02", None, id="open end"),
         pytest.param(None, None, "2027-01-02 22:00", "Europe/Berlin", None, "2027-01-02T21:00", id="a local time"),
         pytest.param(
             None,
@@ -59,9 +59,6 @@ def test_yesterday_ended_at_the_last_local_midnight(zone):
         pytest.param("2027-01-03T10:00", None, None, "UTC", "takes a whole day", id="a time for a day"),
         pytest.param("2027-01-03", "2027-01-02", None, "UTC", "not both", id="two windows"),
         pytest.param(None, "2027-01-02", "2027-01-02", "UTC", "is not before --until", id="empty"),
-        pytest.param(None, None, None, "Europe/Berln", "Did you mean 'Europe/Berlin'?", id="misspelt zone"),
-        pytest.param(None, None, None, "new york", "Did you mean 'America/New_York'?", id="a city"),
-        pytest.param(None, None, None, "../zone", "is not a time zone", id="a path"),
     ],
 )
 def test_a_wrong_window_is_explained(day, since, until, zone, message):

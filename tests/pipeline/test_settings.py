@@ -25,11 +25,11 @@ def test_nothing_set_gives_the_defaults(load):
 
 def test_flags_beat_variables_which_beat_the_file(load):
     settings = load(
-        'store = "file"\nout = "file"\ntimezone = "file"',
+        'store = "file"\nout = "file"\nagent = "file"',
         {"CACHELEAK_STORE": "variable", "CACHELEAK_OUT": "variable"},
         {"store": "flag"},
     )
-    assert (settings.store, settings.out, settings.timezone) == ("flag", "variable", "file")
+    assert (settings.store, settings.out, settings.agent) == ("flag", "variable", "file")
 
 
 @pytest.mark.parametrize(
@@ -85,6 +85,9 @@ MUTE = '[[mute]]\nid = "a"\nreason = "r"\nuntil = 2027-02-01\n'
         pytest.param('[formats.mine]\nreqest = "r"', ":2: formats.mine.reqest: there is no such", id="a named table"),
         pytest.param("[formats.mine]\nrequest = 1", ":2: formats.", id="a type in a named table"),
         pytest.param("\n\nworkers = 0", ":3: workers: expected a whole number >= 1.", id="out of range"),
+        pytest.param('timezone = "Europe/Berln"', ":1: timezone: 'Europe/Berln' is not a time zone", id="a zone"),
+        pytest.param('timezone = "new york"', "Did you mean 'America/New_York'?", id="a city"),
+        pytest.param('timezone = "../zone"', "is not a time zone", id="a path for a zone"),
         pytest.param("fail_over = nan", ":1: fail_over: expected a number >= 0", id="not a number"),
         pytest.param('email_to = "a@x.org"', ":1: email_to: expected a [list], got text.", id="text for a list"),
         pytest.param("\nstore = folder", "not valid TOML: Invalid value (at line 2, column 9)", id="syntax"),

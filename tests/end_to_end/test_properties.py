@@ -1,0 +1,109 @@
+"""How the records are ordered, split, repeated or shared among workers changes nothing in the report."""
+
+import gzip
+from contextlib import chdir
+from datetime import UTC, datetime
+from itertools import islice
+from pathlib import Path
+from random import Random
+
+import msgspec
+import polars as pl
+import pytest
+from click.testing import CliRunner
+from polars.testing import assert_frame_equal
+
+from jobs.cli import cli
+from pipeline.demo.calls import Day
+from pipeline.demo.routes import ROUTES
+from tests.end_to_end.traffic import report
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """Every route of the demo. Those that start at once cross midnight, where the store's partitions part."""
+    day = Day(datetime(2027, 1, 2, 23, 30, tzinfo=UTC), True, Random(5))
+    return [msgspec.json.encode(record) + b"\n" for route in ROUTES for record in islice(route(day), 40)]
+
+
+def outcome():
+    result = report()
+    result["coverage"].pop("duplicate_records")
+    return rounded(result), pl.read_parquet("out/requests.parquet").sort("call_key")
+
+
+def rounded(value):
+    """Sums of floats differ in their last bits with the order of addition."""
+    if isinstance(value, dict):
+        return {key: rounded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [rounded(item) for item in value]
+    return pytest.approx(value, rel=1e-9, abs=1e-9) if isinstance(value, float) else value
+
+
+@pytest.fixture(scope="module")
+def clean(lines, tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("clean")):
+        Path("night.jsonl").write_bytes(b"".join(lines))
+        assert CliRunner().invoke(cli, ["run", "night.jsonl", "--workers", "1"]).exit_code == 0
+        assert len({finding["cause"] for group in report()["groups"] for finding in group["findings"]}) >= 3
+        return outcome()
+
+
+def assert_same_as(clean):
+    result = report()
+    result["coverage"].pop("duplicate_records")
+    assert result == clean[0]
+    assert_frame_equal(outcome()[1], clean[1])
+
+
+def scatter(lines, random, files):
+    """Writes each line to one of a few files, some of them gzipped, and gives their paths."""
+    shares = [[] for _ in range(files)]
+    for line in lines:
+        random.choice(shares).append(line)
+    Path("logs").mkdir()
+    paths = [Path(f"logs/{number}.jsonl{random.choice(['', '.gz'])}") for number in range(files)]
+    for path, share in zip(paths, shares, strict=True):
+        path.write_bytes(gzip.compress(b"".join(share), 1) if path.suffix == ".gz" else b"".join(share))
+    return paths
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_order_split_and_repetition(cacheleak, lines, clean, seed):
+    random = Random(seed)
+    repeats = random.choices(lines, k=seed * 100)
+    scatter(random.sample(lines + repeats, len(lines + repeats)), random, files=1 + seed * 6)
+    assert cacheleak("run", "logs").exit_code == 0
+    assert report()["coverage"]["duplicate_records"] == len(repeats)
+    assert_same_as(clean)
+
+
+def test_one_ingest_or_many(cacheleak, lines, clean):
+    for path in scatter(reversed(lines), Random(0), files=4):
+        assert cacheleak("ingest", path).exit_code == 0
+    assert cacheleak("run", "logs").exit_code == 0
+    assert_same_as(clean)
+
+
+def test_a_log_that_grows_and_is_rotated(cacheleak, lines, clean):
+    content, log = b"".join(lines[:200]), Path("logs/app.log")
+    log.parent.mkdir()
+    log.write_bytes(content[: len(content) // 2])  # caught in the middle of a line
+    cacheleak("ingest", "logs")
+    log.write_bytes(content)
+    log.rename("logs/app.log.1")
+    log.write_bytes(b"".join(lines[200:]))
+    assert cacheleak("run", "logs").exit_code == 0
+    assert report()["totals"] == clean[0]["totals"]
+    assert report()["groups"] == clean[0]["groups"]
+
+
+def test_savings_add_up_and_never_exceed_the_cost(cacheleak, lines):
+    assert cacheleak("run", "-", input=b"".join(lines)).exit_code == 0
+    for group in report()["groups"]:
+        savings = [finding["saving_usd"] for finding in group["findings"]]
+        assert all(saving > 0 for saving in savings)
+        assert sum(savings) == pytest.approx(group["leak_usd"])
+        assert group["leak_usd"] + group["unexplained_usd"] < group["input_cost_usd"]
+    assert pl.read_parquet("out/requests.parquet")["leak_usd"].sum() == pytest.approx(report()["totals"]["leak_usd"])
