@@ -23,14 +23,14 @@ def analyze(settings: "Settings", window: "Window") -> None:
     \b
     cacheleak analyze --day yesterday
     """
-    from jobs.stages import analyze_window, nothing_analysed
+    from jobs.stages import analyze_window, existing_store, nothing_analysed
     from pipeline.executors import open_executor
-    from pipeline.store.store import Store
     from reports.terminal import summary
+    from reports.write import in_zone
 
-    store = Store(settings.store)
+    store = existing_store(settings)
     with open_executor(settings.workers, settings.scheduler) as executor:
         result = analyze_window(store, window, settings, executor)
     if trouble := nothing_analysed(result, store, window, settings):
         raise CacheleakError(trouble)
-    click.echo(summary(result))
+    click.echo(summary(in_zone(result, settings.timezone)))

@@ -38,6 +38,8 @@ def describe(error: BaseException) -> str:
         return f"Stopped by {error.signal.name if isinstance(error, Stopped) else 'Ctrl-C'}. {RERUN}"
     if isinstance(error, MemoryError):
         return f"Out of memory. Try fewer --workers or a shorter window. {RERUN}"
+    if isinstance(error, ImportError):
+        return f"The installation is incomplete: {error}. Install cacheleak again, with its dependencies."
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         if error.errno in (errno.ENOSPC, errno.EDQUOT) or os.strerror(errno.ENOSPC) in str(error):

@@ -26,10 +26,10 @@ def prune(before: str, dry_run: bool, settings: "Settings") -> None:
     cacheleak prune --before 2027-01-01 --dry-run
     """
     from jobs.dates import start_of_day
-    from pipeline.store.store import Store
+    from jobs.stages import existing_store
 
     day = start_of_day(before, "--before", UTC).date()
-    pruned = Store(settings.store).prune(day, dry_run)
+    pruned = existing_store(settings).prune(day, dry_run)
     if not pruned.files and not pruned.results:
         click.echo(f"The store holds no prompt text from before {day}.")
         return

@@ -9,6 +9,7 @@ import click
 
 from jobs.output import counted, file_size, warn
 from jobs.progress import progress_bars
+from pipeline.errors import CacheleakError
 from pipeline.ingest.run import ingest
 from pipeline.ingest.summary import IngestSummary
 from pipeline.result import Result
@@ -17,6 +18,13 @@ from pipeline.store.store import Store
 from pipeline.window import Window
 
 MOST_LISTED = 5
+
+
+def existing_store(settings: Settings) -> Store:
+    store = Store(settings.store)
+    if not store.commits:
+        raise CacheleakError(f"There is no store at {settings.store}. Set --store, or run `cacheleak ingest` first.")
+    return store
 
 
 def ingest_logs(

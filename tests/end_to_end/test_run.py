@@ -123,9 +123,7 @@ def test_prune_erases_old_text_and_keeps_the_history(cacheleak):
         cacheleak("run", "logs", "--day", day)
     before, files = report(), set(Path(".cacheleak").rglob("*"))
 
-    assert cacheleak("prune", "--before", "2027-01-03", "--dry-run").stdout.startswith(
-        "Would erase the prompt text of 1"
-    )
+    assert "Would erase the prompt text of 1 day" in cacheleak("prune", "--before", "2027-01-03", "--dry-run").stdout
     assert set(Path(".cacheleak").rglob("*")) == files
     assert cacheleak("prune", "--before", "2027-01-03").stdout.startswith("Erased the prompt text of 1 day")
     assert "holds no prompt text" in cacheleak("prune", "--before", "2027-01-03").stdout

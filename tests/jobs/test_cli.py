@@ -105,6 +105,7 @@ def fail_with(error, monkeypatch):
         pytest.param(OSError("No space left on device (os error 28)"), 2, "The disk is full.", id="as Polars says it"),
         pytest.param(PermissionError(errno.EACCES, "Permission denied", "s"), 2, "s: Permission denied.", id="denied"),
         pytest.param(MemoryError(), 2, "Out of memory. Try fewer --workers", id="memory"),
+        pytest.param(ImportError("No module named 'isal'"), 2, "No module named 'isal'. Install", id="a library"),
         pytest.param(KeyboardInterrupt(), 130, "Stopped by Ctrl-C.", id="Ctrl-C"),
         pytest.param(Stopped(signal.SIGTERM), 143, "Stopped by SIGTERM.", id="SIGTERM"),
         pytest.param(KeyError("a customer's words"), 2, "fault in cacheleak: KeyError at options.py:", id="a bug"),
