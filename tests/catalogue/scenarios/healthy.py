@@ -127,6 +127,16 @@ def sub_agents_share_a_session(a):
             yield a.turn(at, helper, history, tools[:3], labels=labels)
 
 
+@scenario("h06-same-opening", to.CLAUDE)
+@scenario("h06-same-opening-gemini", to.GEMINI)
+def conversations_open_alike(a):
+    rules, greeting = a.rules(1500), assistant(a.text(40))
+    for start in a.times(8):
+        yield a.turn(start, rules, [user("Hello")])
+        for at, history in a.chat(start + 12, 4):
+            yield a.turn(at, rules, [user("Hello"), greeting, *history])
+
+
 @scenario("h06-warm-variants", to.CLAUDE)
 @scenario("h06-warm-variants-deepseek", to.DEEPSEEK)
 def experiment_with_two_arms(a):

@@ -4,9 +4,11 @@ import base64
 import struct
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from tests.catalogue import targets as to
-from tests.catalogue.prompts import Block, edited, user
+from tests.catalogue.prompts import Block, assistant, edited, user
+from tests.catalogue.records import moment
 from tests.catalogue.scenario import EXACT, POLICY, scenario
 
 
@@ -101,3 +103,33 @@ def reasoning_kept_for_one_turn(a, settings):
         for at, history in a.loop(start, 9, tools, returned=1000, thought=80):
             sent = history if a.fixed else without_thinking(history[:-2]) + history[-2:]
             yield a.turn(at, rules, sent, tools, settings=settings)
+
+
+@rewrite("f07-token-budget", to.GPT_41, "slid")
+@rewrite("f07-token-budget-claude", to.CLAUDE, "slid")
+def window_of_a_fixed_length(a, budget=24_000):
+    """Tool results differ in length, so a request drops none, one or several of the oldest steps."""
+    tools, rules = a.tools(3), a.rules(1300)
+    for start in a.times(2):
+        task, steps = user(a.text(100)), []
+        for turn in range(34):
+            if sum(len(result.blocks[0].text) for _, result in steps) > budget * (1.4 if a.fixed else 1):
+                while sum(len(result.blocks[0].text) for _, result in steps) > budget * (0.65 if a.fixed else 1):
+                    steps.pop(0)
+            yield a.turn(start + 15 * turn, rules, [task, *chain(*steps)], tools)
+            call = a.call(tools[0].name)
+            steps.append((assistant(call), user(Block(a.text(a.random.randint(200, 900)), "result", id=call.id))))
+
+
+@scenario("f06-relative-times", to.CLAUDE, "timestamp|history_rewrite", part="history", tolerance=POLICY)
+def ages_worked_out_again(a):
+    rules = a.rules(1500)
+    for start in a.times(4):
+        times = []
+        for at, history in a.chat(start, 9, answered=400):
+            times.append(at)
+            sent = list(history)
+            for number, said in enumerate(times):
+                stamp = f"{moment(said):%H:%M:%S}" if a.fixed else f"{at - said:.0f} seconds ago"
+                sent[2 * number] = user(f"[{stamp}] {history[2 * number].blocks[0].text}")
+            yield a.turn(at, rules, sent)

@@ -1,5 +1,6 @@
 """Faults 1 and 13: a short value ahead of shared text, in every place and spelling."""
 
+import json
 from dataclasses import replace
 
 from tests.catalogue import targets as to
@@ -55,6 +56,17 @@ def ending_the_system_prompt(a):
 def in_a_tool_description(a):
     (first, second, *rest), rules = a.tools(), a.rules(2000)
     return lambda slot: (rules, [first, replace(second, description=slot + second.description), *rest], [])
+
+
+def in_a_tool_schema(a):
+    (first, *rest), rules = a.tools(), a.rules(2000)
+
+    def head(slot):
+        schema = json.loads(first.text)
+        schema["properties"]["since"]["description"] += f" {slot}"
+        return rules, [replace(first, text=json.dumps(schema)), *rest], []
+
+    return head
 
 
 def in_the_first_user_message(a):
@@ -132,6 +144,8 @@ EACH_REQUEST = [
     ("clock-in-tool-openai", to.GPT_41, "timestamp", "Data as of ", ISO, in_a_tool_description, 1),
     ("clock-own-block", to.BEDROCK, "timestamp", "Now: ", clock("%Y%m%d-%H%M%S"), in_its_own_block, 3),
     ("clock-after-examples", to.GPT_41, "timestamp", "Sent ", clock("%B %d, %Y at %H:%M:%S"), after_examples, 1),
+    ("clock-first-message-chat", to.CLAUDE, "timestamp", "Now: ", ISO, in_the_first_user_message, 6),
+    ("clock-in-schema", to.BEDROCK, "timestamp", "defaults to ", ISO, in_a_tool_schema, 1),
     ("clock-gpt-5.6", to.GPT_56, "timestamp", "Now: ", ISO, on_top, 5),
     ("clock-unpriced", to.UNPRICED_CLAUDE, "timestamp", "Now: ", ISO, on_top, 1),
     ("clock-self-hosted", to.VLLM, "timestamp", "Now: ", ISO, on_top, 3),
@@ -141,6 +155,7 @@ EACH_REQUEST = [
     ("uuid-claude-as-chat", to.CLAUDE_AS_CHAT, "random_id", "Job: ", a_uuid, behind_tools, 5),
     ("nonce-in-long-line", to.BEDROCK, "random_id", "Canary: ", a_nonce, in_one_long_line, 1),
     ("nonce-in-tool-responses", to.GPT_5, "random_id", "Handle: ", a_nonce, in_a_tool_description, 4),
+    ("counter-in-agent-run", to.CLAUDE, "random_id", "Budget used: ", a_counter, ending_the_system_prompt, 10),
     ("counter", to.GPT_41, "random_id", "Request number ", a_counter, on_top, 1),
 ]
 EACH_CONVERSATION = [

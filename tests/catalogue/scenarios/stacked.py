@@ -1,8 +1,10 @@
 """Several faults on one route, where one hides another or neither fix pays alone."""
 
+from dataclasses import replace
+
 from tests.catalogue import targets as to
 from tests.catalogue.author import opened_with
-from tests.catalogue.prompts import unmarked, user
+from tests.catalogue.prompts import Block, message, unmarked, user
 from tests.catalogue.scenario import POLICY, scenario
 from tests.catalogue.scenarios.history import dropped
 from tests.catalogue.scenarios.slots import ISO, a_name
@@ -51,3 +53,13 @@ def id_hides_a_sliding_window(a):
         for turn, (at, history) in enumerate(a.chat(start, 26, answered=400)):
             trace, kept = f"Trace: {a.uuid()}\n", history[2 * dropped(a, turn, 8) :]
             yield a.turn(at, rules, kept, after=trace) if a.fixed else a.turn(at, trace + rules, kept)
+
+
+@scenario("stacked-clock-and-evictions", to.CLAUDE, "timestamp", needs_usage=True, tolerance=None)
+def the_provider_misses_too(a):
+    head, tail = a.rules(2000), a.rules(2000)
+    for at in a.times(40):
+        now, question, evicted = f"Now: {ISO(a, at)}\n", a.text(60), a.random.random() < 0.2
+        request = a.ask(at, tail if a.fixed else now + tail, [user(now + question if a.fixed else question)])
+        system = message("system", Block(head, marker="short"), *request.system.blocks)
+        yield replace(request, system=system, evicted=evicted)
