@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pipeline.formats.context import Context
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 class Rejected(NamedTuple):
@@ -40,11 +41,12 @@ class Link(msgspec.Struct, kw_only=True, gc=False):
     release: str | None = None
     default_agent: str | None = None  # for when no ancestor names one
     default_route: str | None = None
+    included: bool = True  # by a filter on one of the log's fields; a call needs one such span above it
+    excluded: bool = False
 
 
 Item: TypeAlias = Call | Link | Rejected | Skipped
-# A Record among the items was wrapped in this one, and is read in its turn.
-Items: TypeAlias = Iterable[Item | Record]
+Items: TypeAlias = Iterable[Item]
 
 NOT_A_PROMPT = Skipped("not a prompt to a language model")
 REPLAYED = Skipped("answered from the gateway's own cache")
@@ -58,8 +60,7 @@ class Format(NamedTuple):
     read: Callable[[Record, "Context"], Items]
     advice: Mapping[Fidelity, str] = {}  # the setting that would capture more
 
-    def matches(self, record: Record) -> bool:
-        keys = record.fields.keys()
+    def matches(self, keys: frozenset[str]) -> bool:
         return any(keys >= signature for signature in self.signatures)
 
 
@@ -67,7 +68,7 @@ def signatures(*key_lists: str) -> tuple[frozenset[str], ...]:
     return tuple(frozenset(keys.split()) for keys in key_lists)
 
 
-def each(entries: Iterable[T], read: Callable[[T], Items]) -> Iterator[Item | Record]:
+def each(entries: Iterable[T], read: Callable[[T], Iterable[U]]) -> Iterator[U | Rejected]:
     """Read the entries of one record, so that a bad one costs only itself."""
     for entry in entries:
         try:

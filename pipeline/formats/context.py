@@ -28,7 +28,8 @@ _LABEL_OF = {
     for label, keys in USUAL_KEYS.items()
     for rank, key in enumerate(keys)
     for dashed in [key.replace("_", "-")]
-    for spelling in (key, key.title(), f"x-{dashed}", f"X-{dashed.title()}")
+    for spelling in (key.lower(), f"x-{dashed}", f"helicone-property-{dashed}")
+    if spelling != "x-app"  # Claude Code's, which says only "cli"
 }
 _CREDENTIAL = re.compile(r"(?i)(^|\.)((proxy-)?authorization|(x-(goog-)?)?api-key|cookie)$")
 
@@ -56,46 +57,38 @@ class Context:
     def label(self, item: Call | Link, record: Record, labels: Labels) -> None:
         """Fill in the labels that are unset. Those that the user chose a field for come from that field alone."""
         for holder in labels.holders:
-            held = mapping(record.at(holder))
-            for key in sorted(held.keys() & _LABEL_OF.keys(), key=lambda key: (_LABEL_OF[key], key)):
-                label = _LABEL_OF[key][1]
-                if label not in self._chosen and getattr(item, label) is None:
-                    self.set(item, label, held[key], f"{holder}.{key}")
+            if held := mapping(record.at(holder)):
+                found = [(*_LABEL_OF[lowered], key) for key in held if (lowered := key.lower()) in _LABEL_OF]
+                for _, label, key in sorted(found):
+                    if label not in self._chosen and getattr(item, label) is None:
+                        self._set(item, label, held[key], f"{holder}.{key}")
         for label in USUAL_KEYS:
-            if label in self._chosen:
-                setattr(item, label, None)
-            if getattr(item, label) is None:
-                self.set_first(item, label, record, self._chosen.get(label) or getattr(labels, label))
+            for path in self._chosen.get(label) or getattr(labels, label):
+                if getattr(item, label) is None:
+                    self._set(item, label, record.at(path), path)
 
     def finish(self, call: Call, record: Record, labels: Labels) -> tuple[Call | Skipped]:
-        if not self.keeps(record):
+        if self.excludes(record) or not self.includes(record):
             return (EXCLUDED,)
         self.label(call, record, labels)
         return (call,)
 
-    def keeps(self, record: Record) -> bool:
-        return self.is_plain or (
-            all(_matches(record, wanted) for wanted in self._include)
-            and not any(_matches(record, unwanted) for unwanted in self._exclude)
-        )
+    def includes(self, record: Record) -> bool:
+        return not self._include or all(_matches(record, wanted) for wanted in self._include)
+
+    def excludes(self, record: Record) -> bool:
+        return bool(self._exclude) and any(_matches(record, unwanted) for unwanted in self._exclude)
 
     def default(self, item: Call | Link, label: str, value: object, path: str) -> None:
         """Give a label that is still unset a value of last resort, unless the user chose its field."""
         if getattr(item, label) is None and label.removeprefix("default_") not in self._chosen:
-            self.set(item, label, value, path)
+            self._set(item, label, value, path)
 
-    def set_first(self, item: Call | Link, label: str, record: Record, paths: Sequence[str]) -> None:
-        for path in paths:
-            if self.set(item, label, record.at(path), path):
-                return
-
-    def set(self, item: Call | Link, label: str, value: object, path: str) -> bool:
-        if (name := text(value)) is None:
-            return False
-        setattr(item, label, name)
-        if self.fields_used is not None:
-            self.fields_used[label, path] += 1
-        return True
+    def _set(self, item: Call | Link, label: str, value: object, path: str) -> None:
+        if value is not None and (name := text(value)):
+            setattr(item, label, name)
+            if self.fields_used is not None:
+                self.fields_used[label.removeprefix("default_"), path] += 1
 
 
 def _paths(label: str, chosen: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Records that only hold other records: CloudWatch's wrappings, pages of an API's results, and lists."""
+"""Records that only hold other records: OTLP exports, HAR files, CloudWatch's wrappings, pages of results."""
 
 import re
 from collections.abc import Sequence
@@ -8,24 +8,31 @@ from msgspec import Raw
 
 from pipeline.dialects.decoding import decode
 from pipeline.errors import BadRecord
-from pipeline.formats.base import Skipped
+from pipeline.formats.base import Rejected, Skipped
+from pipeline.formats.otlp import unwrap_export, unwrap_row
 from pipeline.formats.record import Record, mapping, record_of, unquoted
 
 _LIST = msgspec.json.Decoder(list[Raw])
-_LIST_FIELDS = ("logEvents", "events", "results", "data", "runs", "records", "logs")
+_LIST_FIELDS = ("logEvents", "events", "results", "data", "runs", "requests", "records", "logs")
 _AFTER_TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z (?=\S)")  # a line of a CloudWatch export task
 _PERMISSION_CHECK = b"Permissions are correctly set for Amazon Bedrock logs"
 _HOUSEKEEPING = [Skipped("a delivery check, not a call")]
 _EMPTY = [Skipped("an empty page of results")]
 
 
-def unwrap(record: Record) -> Sequence[Record | Skipped] | None:
+def unwrap(record: Record) -> Sequence[Record | Rejected | Skipped] | None:
     """The records inside, or None if this is no wrapping."""
     try:
         fields = record.fields
     except BadRecord:
         data = record.data
         return _unwrap_other(data.encode(errors="replace") if isinstance(data, str) else bytes(data))
+    if "resourceSpans" in fields or "resourceLogs" in fields:
+        return list(unwrap_export(record)) or _EMPTY
+    if "context.span_id" in fields or ("context" in fields and record.at("context.span_id")):
+        return [unwrap_row(record)]
+    if "log" in fields and (har := record.inner("log")).fields.get("entries"):
+        return unwrap(Record({"records": har.fields["entries"]}))
     if record.get("messageType") == "CONTROL_MESSAGE":
         return _HOUSEKEEPING
     for key in _LIST_FIELDS:
@@ -46,7 +53,7 @@ def entries_of(value: object) -> list[Raw] | list[object] | None:
     return value if isinstance(value, list) else None
 
 
-def _unwrap_other(data: bytes) -> Sequence[Record | Skipped] | None:
+def _unwrap_other(data: bytes) -> Sequence[Record | Rejected | Skipped] | None:
     if time := _AFTER_TIME.match(data):
         return [Record(data[time.end() :])]
     if data.startswith(_PERMISSION_CHECK):

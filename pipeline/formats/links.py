@@ -21,6 +21,8 @@ LINKS = pl.Schema(
         "release": pl.String(),
         "default_agent": pl.String(),
         "default_route": pl.String(),
+        "included": pl.Boolean(),
+        "excluded": pl.Boolean(),
     }
 )
 

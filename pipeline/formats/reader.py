@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 NO_FORMAT = "unknown"
 ODD_SHAPE = "a field has a shape that this format never has"
+_UNKNOWN = Rejected("the record is in no known format", recognised=False)
 _MOST_WRAPPINGS = 4
+_MOST_KEY_SETS = 256
 _NATIVE = native.NATIVE.name
 
 
@@ -27,8 +29,9 @@ class Reader:
         self.context = Context(settings)
         self._formats = formats_for(settings)
         self._forced = self._formats[0] if settings.format else None
+        self._by_keys: dict[frozenset[str], Format | None] = {}
         self._expects_native = False
-        self._native_needs_no_test = self.context.is_plain and not getattr(settings, "formats", None)
+        self._native_needs_no_test = self.context.is_plain and not settings.formats
 
     def read(
         self, records: Iterable[tuple[int, Json]], attachment: Attachment | None = None
@@ -49,28 +52,31 @@ class Reader:
             self._expects_native = name == _NATIVE and self._native_needs_no_test and self.context.fields_used is None
 
     def _items(self, record: Record, depth: int) -> Iterator[tuple[str, Item]]:
+        name = NO_FORMAT
         try:
             log_format = self._format_of(record)
+            wrapped = unwrap(record) if log_format is None and depth < _MOST_WRAPPINGS else None
+            if wrapped is not None:
+                for entry in wrapped:
+                    yield from self._items(entry, depth + 1) if isinstance(entry, Record) else [(name, entry)]
+            elif record.fields and (log_format := log_format or self._forced):
+                name = log_format.name
+                for item in log_format.read(record, self.context):
+                    yield name, item
+            else:
+                yield name, _UNKNOWN
         except BadRecord as error:
-            log_format, reason = None, str(error)
-        else:
-            reason = "the record is in no known format"
-        if depth < _MOST_WRAPPINGS and log_format is None and (wrapped := unwrap(record)) is not None:
-            for entry in wrapped:
-                yield from self._items(entry, depth + 1) if isinstance(entry, Record) else [(NO_FORMAT, entry)]
-            return
-        if log_format is None and (self._forced is None or reason.startswith(("not valid", "unexpected"))):
-            yield NO_FORMAT, Rejected(reason, recognised=False)
-            return
-        log_format = log_format or self._formats[0]
-        try:
-            for item in log_format.read(record, self.context):
-                assert not isinstance(item, Record)
-                yield log_format.name, item
-        except BadRecord as error:
-            yield log_format.name, Rejected(str(error))
+            yield name, Rejected(str(error), recognised=name != NO_FORMAT)
         except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
-            yield log_format.name, Rejected(ODD_SHAPE)
+            yield name, Rejected(ODD_SHAPE, recognised=name != NO_FORMAT)
 
     def _format_of(self, record: Record) -> Format | None:
-        return next((log_format for log_format in self._formats if log_format.matches(record)), None)
+        try:
+            keys = frozenset(record.fields)
+        except BadRecord:
+            return None
+        if keys not in self._by_keys:
+            if len(self._by_keys) >= _MOST_KEY_SETS:
+                self._by_keys.clear()
+            self._by_keys[keys] = next((log_format for log_format in self._formats if log_format.matches(keys)), None)
+        return self._by_keys[keys]

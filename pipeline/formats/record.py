@@ -17,12 +17,13 @@ _OPENS_JSON = re.compile(r'\s*[\[{"]')
 
 
 class Record:
-    __slots__ = ("_data", "_fields", "_values")
+    __slots__ = ("_data", "_fields", "_inner", "_values")
 
     def __init__(self, data: Json | dict[str, Any]) -> None:
         self._data = data
         self._fields = data if isinstance(data, dict) else None
         self._values: dict[str, Any] = {}
+        self._inner: dict[str, Record] = {}
 
     @property
     def data(self) -> Json:
@@ -57,18 +58,31 @@ class Record:
 
     def inner(self, key: str) -> "Record":
         """The object in a field, as a record of its own. It is empty if the field holds anything else."""
-        return record_of(self.fields.get(key))
+        if key not in self._inner:
+            self._inner[key] = record_of(self.fields.get(key))
+        return self._inner[key]
 
     def at(self, path: str) -> Any:
         """The value at a path such as `metadata.tags[0]`. Keys may hold dots, and JSON in strings is entered."""
+        fields = self.fields
         for key, rest in _splits(path):
-            if key in self.fields and (value := _walk(self.parsed(key), rest) if rest else self.get(key)) is not None:
-                return value
+            if key in fields:
+                inner = self._inner.get(key)  # an object already split is not decoded whole
+                value = (
+                    (inner.at(rest) if inner and inner.fields else _walk(self.parsed(key), rest))
+                    if rest
+                    else self.get(key)
+                )
+                if value is not None:
+                    return value
         return None
 
-    def encoded_at(self, path: str) -> Any:
-        """Like `at`, but leaves a top-level field encoded, since a body is best not decoded whole."""
-        return self.fields[path] if path in self.fields else self.at(path)
+    def encoded(self, path: str) -> Any:
+        """Like `at`, but leaves the value encoded where it can, since a body is best not decoded whole."""
+        if path in self.fields:
+            return self.fields[path]
+        key, _, rest = path.partition(".")
+        return inner.encoded(rest) if rest and (inner := self.inner(key)).fields else self.at(path)
 
 
 def record_of(value: object) -> Record:
@@ -91,7 +105,7 @@ def unquoted(value: Any) -> Any:
 
 def parsed(value: Any) -> Any:
     """The value, decoded if it is still encoded or is JSON inside a string."""
-    if type(value) is Raw:
+    if type(value) is Raw or type(value) is bytes:
         value = load(value)
     while type(value) is str and _OPENS_JSON.match(value):
         value, text = _decoded_or_same(value), value

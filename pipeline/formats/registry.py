@@ -5,13 +5,44 @@ from typing import TYPE_CHECKING
 
 from pipeline.call import Fidelity
 from pipeline.errors import CacheleakError
+from pipeline.formats import (
+    batch,
+    bedrock,
+    captures,
+    langfuse,
+    langsmith,
+    litellm,
+    native,
+    openinference,
+    openrouter,
+    otel_genai,
+)
 from pipeline.formats.base import Format
-from pipeline.formats.native import NATIVE
+from pipeline.formats.described import described_format, presets
+from pipeline.formats.field_paths import FieldPaths
 
 if TYPE_CHECKING:
     from pipeline.settings import Settings
 
-FORMATS = {log_format.name: log_format for log_format in (NATIVE,)}
+FORMATS = {
+    log_format.name: log_format
+    for log_format in (
+        litellm.PAYLOADS,
+        litellm.SPEND_LOG,
+        bedrock.BEDROCK,
+        openrouter.OPENROUTER,
+        langfuse.LANGFUSE,
+        openinference.OPENINFERENCE,
+        otel_genai.GENAI,  # takes any span that the three above do not
+        otel_genai.GENAI_EVENTS,
+        langsmith.LANGSMITH,
+        captures.HAR,
+        captures.CLAUDE_TRACE,
+        batch.BATCH,
+        *(described_format(name, FieldPaths()) for name in presets()),
+        native.NATIVE,  # last, since other formats have a `request` or `messages` too
+    )
+}
 
 _ATTACHMENT = re.compile(
     r"(^|[/\\])(data[/\\][^/\\]+_(input|output)\.\w+(\.gz)?|amazon-bedrock-logs-permission-check)$"
@@ -20,12 +51,14 @@ _ATTACHMENT = re.compile(
 
 def formats_for(settings: "Settings") -> list[Format]:
     """The formats to try: the user's own first, or only the one that `--format` names."""
-    formats = FORMATS
+    own = {name: described_format(name, paths) for name, paths in settings.formats.items()}
+    formats = own | {name: log_format for name, log_format in FORMATS.items() if name not in own}
     if settings.format is None:
         return list(formats.values())
     if settings.format not in formats:
         raise CacheleakError(f"There is no log format {settings.format!r}. Choose from: {', '.join(sorted(formats))}.")
-    return [formats[settings.format]]
+    forced = formats[settings.format]
+    return [forced, otel_genai.GENAI_EVENTS] if forced is otel_genai.GENAI else [forced]
 
 
 def is_attachment(path: str) -> bool:
