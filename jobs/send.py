@@ -18,7 +18,7 @@ DRY_RUN_SENDER = "cacheleak@localhost"
 
 
 @click.command()
-@with_settings("out", "store", "timezone", "quote", *EMAIL)
+@with_settings("out", "timezone", "quote", *EMAIL)
 def send(settings: "Settings") -> None:
     """Email the report in the report folder.
 
@@ -49,7 +49,7 @@ def deliver(result: "Result", out: Path, settings: "Settings", trouble: str | No
     try:
         if post := _post(out, settings):
             shown = in_zone(with_quotes(result, settings.quote), settings.timezone)
-            _say(post.send_report(shown, settings.store, settings.email_only_on_change, trouble))
+            _say(post.send_report(shown, settings.email_only_on_change, trouble))
     except CacheleakError as error:
         raise CacheleakError(f"{error}\nThe report is in {out / PAGE}, and `cacheleak send` tries again.") from error
 

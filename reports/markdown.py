@@ -23,12 +23,7 @@ def render_markdown(result: Result) -> str:
     blocks += map(_table, overview.rankings(result, RANKED_GROUPS))
     if actions := overview.actions(result, ACTIONS):
         blocks.append("### What to do")
-        blocks.append(
-            "\n".join(
-                f"1. {_name(action.group)}, **{_text(action.amount)}**. {_prose(action.problem)} {_prose(action.advice)}"
-                for action in actions
-            )
-        )
+        blocks += [f"{_name(a.group)}, **{_text(a.amount)}**. {_prose(f'{a.problem} {a.advice}')}" for a in actions]
     if result.totals.requests:
         notes = [trust.agreement_line(result), *(f"{fact}." for fact in trust.coverage_facts(result))]
         blocks.append(_text(" ".join([*notes, f"Prices: {result.price_data}." if result.price_data else ""]).strip()))
@@ -46,10 +41,7 @@ def _table(ranking: overview.Ranking) -> str:
         ]
         return f"| {' | '.join(cells)} |"
 
-    rows = [
-        f"| {'Group with no known price' if ranking.in_tokens else 'Group'} | Loss | Hit rate | Common prefix | Main cause |",
-        "|---|--:|--:|--:|---|",
-    ]
+    rows = [f"### {ranking.title}\n\n| Group | Loss | Hit rate | Common prefix | Main cause |\n|---|--:|--:|--:|---|"]
     rows += [row(_name(g), g, wording.prefix_length(g.common_prefix), overview.main_cause(g)) for g in ranking.rows]
     if ranking.others:
         rows.append(row(ranking.rest_name, ranking.rest))

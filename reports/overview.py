@@ -40,7 +40,7 @@ class Change:
 
     @property
     def money(self) -> str:
-        return ", ".join(filter(None, (self.amount, self.before)))
+        return f"({', '.join(known)})" if (known := [text for text in (self.amount, self.before) if text]) else ""
 
 
 @dataclass(frozen=True)

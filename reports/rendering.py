@@ -56,9 +56,9 @@ def _visible(value: object) -> object:
     return escaping.printable(value, keep="\n\t") if type(value) is str else value
 
 
-def _prose(text: str) -> Markup:
+def _prose(text: str, limit: int = PROSE_CHARS) -> Markup:
     """A sentence of the analysis, with `this` as code."""
-    parts = escaping.printable(escaping.shortened(text, PROSE_CHARS), keep="\n").split("`")
+    parts = escaping.printable(escaping.shortened(text, limit), keep="\n").split("`")
     if len(parts) % 2 == 0:
         return escape("`".join(parts))
     return Markup().join(Markup("<code>%s</code>") % part if index % 2 else part for index, part in enumerate(parts))

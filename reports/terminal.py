@@ -25,7 +25,7 @@ def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_ale
     blocks.append(f"{_wrapped(lead, width)}\n{_wrapped(opening.detail, width)}")
     if (changes := overview.changes(result, CHANGES_OF_A_KIND)) and changes.listed:
         lines = [f"Since {changes.since}: {changes.tally}."]
-        lines += [f"  {c.status:<6}  {_name(c.agent, c.route)}: {c.cause}  {c.money}".rstrip() for c in changes.listed]
+        lines += [f"  {c.status:<6}  {_name(c.agent, c.route)}: {c.cause} {c.money}".rstrip() for c in changes.listed]
         blocks.append("\n".join(lines))
     blocks += map(_table, overview.rankings(result, RANKED_GROUPS))
     for action in overview.actions(result, action_count):
@@ -37,7 +37,7 @@ def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_ale
 
 
 def _wrapped(text: str, width: int, indent: str = "") -> str:
-    shown = label(" ".join(text.split()), 1500)
+    shown = label(" ".join(text.split()), 900)
     return textwrap.fill(shown, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
 
 

@@ -17,7 +17,7 @@ def coverage_facts(result: Result) -> list[str]:
     facts = (
         (coverage.rejected_records, "record", "could not be read"),
         (coverage.unreadable_files, "file", "could not be read in full"),
-        (coverage.unpriced_requests, "request", "had no known price: counted in tokens, not in dollars"),
+        (totals.unpriced_requests, "request", "had no known price: counted in tokens, not in dollars"),
         (totals.estimated_requests, "request", "had no billed cache counts: estimated by the replay"),
         (coverage.impossible_usage, "request", "had token counts that contradict each other: counts set aside"),
         (coverage.unreplayed_requests, "request", "lacked the full prompt: no cause can be named"),

@@ -14,7 +14,7 @@ from pipeline.window import Window
 from reports.files import replace_file, replacing
 from reports.markdown import render_markdown
 from reports.metrics import render_metrics, render_outcome
-from reports.page import render_failure, render_page
+from reports.page import render_failure, render_page, store_named_in
 
 if TYPE_CHECKING:
     import polars as pl
@@ -65,6 +65,12 @@ def read_report(out: Path) -> Result:
         raise CacheleakError(f"{out / DATA} does not exist. Run `cacheleak report` first, or set --out.") from error
     except msgspec.DecodeError as error:
         raise CacheleakError(f"{out / DATA} is not a report: {error}. Run `cacheleak report` to rewrite it.") from error
+
+
+def read_store_address(out: Path) -> str | None:
+    with suppress(FileNotFoundError):
+        return store_named_in((out / PAGE).read_text(encoding="utf-8", errors="replace"))
+    return None
 
 
 def in_zone(result: Result, zone: str) -> Result:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
@@ -73,7 +74,7 @@ def failure_letter(message: str, agents: Sequence[str] = ()) -> Letter:
     opening = failure_headline()
     cause = "" if agents else printable(message[:4000], keep="\n")
     text = "\n\n".join(filter(None, (f"{opening.lead}. {opening.detail}", cause)))
-    html = _inlined(headline=opening, result=None, agents=agents, cause=cause)
+    html = _inlined(headline=opening, result=None, agents=agents, alerts=[], cause=cause)
     return Letter(f"{_tag(agents)} The run failed: no report was made", text, html)
 
 
@@ -93,12 +94,13 @@ def _tag(agents: Sequence[str]) -> str:
 
 
 def _inlined(**values: object) -> str:
-    return css_inline.inline(render("email.html", **values), load_remote_stylesheets=False, keep_at_rules=True)
+    return css_inline.inline(render("email.html", **values), link_tags="remove")
 
 
 def as_message(letter: Letter, sender: Address, to: Sequence[Address]) -> EmailMessage:
-    message = EmailMessage(SMTP)
-    message["Subject"] = letter.subject
+    message = EmailMessage(SMTP.clone(refold_source="none"))
+    # The policy's own folding moves a subject of 70 to 77 characters to a second line, where it gains a space.
+    message.set_raw("Subject", Header(letter.subject, header_name="Subject").encode())
     message["From"] = sender
     message["To"] = to
     message["Date"] = localtime()

@@ -14,7 +14,7 @@ from reports.mail.audiences import Audience, narrowed
 from reports.mail.letters import Letter, as_message, failure_letter, is_news, report_letter
 from reports.mail.smtp import Server, send_all
 from reports.page import render_page
-from reports.write import EMAILS, REQUESTS
+from reports.write import EMAILS, REQUESTS, read_store_address
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,9 @@ class Post:
     server: Server | None  # None: a dry run
     out: Path
 
-    def send_report(
-        self, result: Result, store: str, only_on_change: bool = False, trouble: str | None = None
-    ) -> list[str]:
+    def send_report(self, result: Result, only_on_change: bool = False, trouble: str | None = None) -> list[str]:
         unread = any(alert.title == UNREAD_LOGS for alert in alerts(result))
+        store = read_store_address(self.out)
         letters, skipped = [], []
         for audience in self.audiences:
             if audience.agents:

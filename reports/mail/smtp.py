@@ -58,7 +58,7 @@ def server_from(url: str | None, environ: Mapping[str, str]) -> Server:
 
 def send_all(server: Server, messages: Sequence[EmailMessage]) -> list[str]:
     """Tries every message, so that one bad address costs nobody else theirs. Gives a line for each failure."""
-    failures = []
+    failures: list[str] = []
     for index, message in enumerate(messages):
         try:
             connection = _connect(server)

@@ -4,14 +4,17 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
+from pipeline.analysis.history import compare_with_history
 from pipeline.result import (
     Agreement,
     CommonPrefix,
+    Coverage,
     Finding,
     FirstToken,
     Group,
     Period,
     Piece,
+    Problem,
     Result,
     Spend,
     Strip,
@@ -22,6 +25,7 @@ from pipeline.window import Window
 
 START = datetime(2027, 1, 2, tzinfo=UTC)
 TOKENS_A_DOLLAR = 250_000
+ODD_TEXT = '<script>1</script><img src=x> "a|b\\" [c](d) *e* `\x1b[2J\u202e\r\nBcc: x'
 TEMPLATE = [
     Piece("gap", "‹1,200 characters›"),
     Piece("quote", "You answer questions about orders. Current time: "),
@@ -120,3 +124,13 @@ def many_groups(count, name="agent"):
         group(f"{name}-{n % 97}", f"/{name}/{n}", [finding(12 / (n + 1), id=f"f{n}")] if n % 3 < 2 else [])
         for n in range(count)
     ]
+
+
+def odd_result(text=ODD_TEXT):
+    """A second night with `text` wherever a log or a setting can put text."""
+    pieces = [Piece(kind, text) for kind in ("quote", "guilty", "value")]
+    words = dict.fromkeys(("id", "title", "path", "fix", "layout", "risk", "release", "provider_diagnosis"), text)
+    found = finding(**words, template=pieces, example=[text, text], first_seen=START + timedelta(hours=6))
+    leaking = group(text, text, [found], models=[text], notes=[text], common_prefix=CommonPrefix(path=text))
+    coverage = Coverage(problems=[Problem(source=text, cause=text)], skipped_files=[text], advice=[text])
+    return compare_with_history(result(leaking, coverage=coverage, price_data=text), [result(group(), day=-1)])
