@@ -132,7 +132,7 @@ class Calls(Expressions):
         fields = site.by_name
         to_model = library.MODEL_CALLS.fullmatch(site.callee) is not None
         if to_model and first:
-            fields = (first.fields or {"tools" if "tools" in site.method.lower() else "input": first}) | fields
+            fields = (first.fields or {"tools" if site.method.startswith("bind") else "input": first}) | fields
         if request := self.request(fields, to_model or "model" in fields):
             return request if "role" in fields else Value()
         return None

@@ -26,6 +26,7 @@ _REQUEST_KEYS = (
     *("messages", "contents", "input", "prompt"),
 )
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+_TOOL_RESULT_KEYS = ("tool_call_id", "tool_use_id", "toolCallId")  # such text is new, and is sent again as it was
 _ROLES = frozenset(("system", "developer", "user", "human", "assistant", "ai"))
 
 
@@ -168,6 +169,8 @@ class Expressions(ABC):
 
     def mapping(self, node: Node) -> Value:
         fields, others = self.entries(children(node))
+        if not fields.keys().isdisjoint(_TOOL_RESULT_KEYS):
+            return Value()
         value = self.request(fields, "model" in fields)
         if value is None:
             value = self.graph.either([*fields.values(), *(other for _, other in others)])

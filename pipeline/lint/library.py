@@ -50,7 +50,7 @@ SHOWS_RECEIVER = re.compile(
 MESSAGES = re.compile(r"(?:System|Human|AI|User|Developer|Assistant|Chat)Message(?:PromptTemplate)?|from_system")
 MODEL_CALLS = re.compile(
     r"(?:.*\.)?(?:(?:messages|completions|responses)\.(?:create|stream|parse)|a?completion|generate_?[cC]ontent\w*"
-    r"|(?:generate|stream)(?:Text|Object)|converse(?:_stream)?|bind_?[tT]ools|\w*Agent|(?:llm|model)\.a?invoke)"
+    r"|(?:generate|stream)(?:Text|Object)|converse(?:_stream)?|bind_?[tT]ools|(?:[A-Z]\w*)?Agent|create_?\w{0,6}[aA]gent|(?:llm|model)\.a?invoke)"
 )
 ASKS_A_PERSON = re.compile(r"input|(?:.*\.)?(?:getpass|question|confirm|ask)|(?:click|typer|window|inquirer)\.prompt")
 

@@ -15,7 +15,7 @@ _TIME = re.compile(
     r"|datetime|date time|timestamp"
 )
 _DATE = re.compile(rf"(?:.* )?(?:todays?|(?:{_NOW}|todays) date|current day)(?: (?:str|string|utc|iso|local))?")
-_NEW_ID = re.compile(r"(?:.* )?(?:(?:request|trace|correlation|run) (?:id|uuid)|nonce)")
+_NEW_ID = re.compile(r"(?:.* )?(?:(?:request|trace|correlation) (?:id|uuid)|nonce)")
 _PERSONAL = re.compile(
     r"(?:.* )?(?:(\w+) (?:id|uuid|(?:first |last |full |display )?name|email|plan|tier)|username|tenant)"
 )

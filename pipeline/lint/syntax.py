@@ -16,6 +16,7 @@ _GRAMMAR_GAPS = (
     (re.compile(r"&(?<!&&)(?!&)"), "|"),  # in JSX text
     (re.compile(r"type(?<=export type)(?= \*)"), " "),
     (re.compile(r"""import\(["'][\w@./-]{1,200}["']\)(?=\.)"""), "_"),
+    (re.compile(r"(?<=\w)<[\w\[\]]{1,80}>(?=`)"), " "),  # type arguments of a template's tag
 )
 _CHUNK = 1024
 # The grammars look ahead without limit in a few places, such as an unclosed comment. Capping the chunks that they may

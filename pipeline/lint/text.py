@@ -21,9 +21,10 @@ _DOTTED_NAME = re.compile(r"[A-Za-z_][\w.]*")
 _RANDOM_FILTER = re.compile(r"\| ?(?:random|shuffle|sample)\b")
 # In code these names mean too many things.
 _BUILT_IN: dict[str, RuleName] = {"uuid": "random_id", "random": "random_value", "time": "current_time"}
+_TODAY = re.compile(r"(?i)today|current")
 _TRAILING_SPACE = re.compile(r"(?<![ \t\u00a0])[ \t\u00a0]+(?=\n)")
 _INDENT = re.compile(r"(?<=\n)[ \t]+(?=\S)")
-_EXAMPLE = re.compile(r"(?i)e\.g\b|example|sample|such as|format|\blike\b|\bsince\b|```|\"\w{1,40}\": ?\\?\"$")
+_EXAMPLE = re.compile(r"(?i)e\.g\b|example|sample|such as|format|\blike\b|\bsince\b|```|\": ?\[?\\?\"$|\", ?\\?\"$")
 _EXAMPLE_REACH = 200
 _SYSTEM_OPENING = re.compile(
     r"\b(?:You are|You're|Act as) (?:[\w{}$-]{1,40}, )?(?:an?|the) [^.\n]{0,80}?"
@@ -72,6 +73,8 @@ def _placeholder(graph: Graph, match: re.Match[str], span: tuple[int, int]) -> V
     if match["comment"] or not named or _STATEMENT.match(expression):
         return Value()
     rule = "random_value" if _RANDOM_FILTER.search(expression) else rule_for_call(named[0]) or _BUILT_IN.get(named[0])
+    if named[0] == "date" and _TODAY.search(match.string[max(match.start() - 30, 0) : match.start()]):
+        rule = "current_date"
     value = variable(graph, named[0], span, rule)
     if value.rule == "current_time" and shows_only_date(match[0]):
         value.rule = "current_date"

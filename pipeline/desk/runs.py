@@ -1,0 +1,150 @@
+"""Runs, as the desk tools take them: each a list of messages, a request body or a log record."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+from pipeline.call import Call
+from pipeline.dialects.blocks import Part
+from pipeline.dialects.decoding import TOO_DEEP, as_object, dump, load
+from pipeline.dialects.prompt import read_prompt
+from pipeline.dialects.settings import Settings as RequestSettings
+from pipeline.errors import BadRecord, CacheleakError
+from pipeline.formats.base import Rejected
+from pipeline.formats.reader import Reader
+from pipeline.ingest.content import Content
+from pipeline.ingest.lines import Lines
+from pipeline.ingest.record import MAX_RECORD_BYTES, TOO_LARGE, Unreadable
+from pipeline.providers.identity import identify
+from pipeline.settings import Settings
+
+_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
+_MESSAGE_KEYS = ("role", "content", "parts")
+_OPENS_MESSAGE = re.compile(rb'\{\s*"(?:role|content|parts)"')
+_SHAPES = "a run is a list of messages, a request body or a log record"
+
+
+class Run(NamedTuple):
+    parts: list[Part]  # in the provider's order
+    settings: RequestSettings
+    provider: str
+    model: str
+    deployment: str | None = None
+    cache_key: str | None = None
+    holds_history: bool = True  # False where the provider keeps the earlier turns
+    has_text: bool = True  # False where the store's text was pruned, and hashes stand in for it
+
+
+def run_of(call: Call) -> Run:
+    if call.body is None:
+        raise BadRecord("the record has no request body")
+    if call.fidelity == "truncated":
+        raise BadRecord("the logger cut or redacted this request's text, so comparing it would prove nothing")
+    provider, model = identify(call.provider, call.model or call.body.model_name)
+    prompt = read_prompt(call.body, provider)
+    if not any(part.blocks for part in prompt.parts):
+        raise BadRecord("the run is empty")
+    key = load(call.body.prompt_cache_key)
+    holds_history = not (load(call.body.previous_response_id) or prompt.settings.get("conversation"))
+    return Run(prompt.parts, prompt.settings, provider, model, call.deployment, key and str(key), holds_history)
+
+
+def runs_in(value: Any, reader: Reader, *, lone_message: bool = False) -> Iterator[Run]:
+    """The runs in one JSON value, given parsed or as bytes. Raises BadRecord."""
+    if isinstance(value, bytes) and (not value.startswith(b"{") or _OPENS_MESSAGE.match(value)):
+        value = load(value)
+    if isinstance(value, dict) and _is_message(value):
+        if not lone_message:
+            raise BadRecord(f"this is one message, but {_SHAPES}; put each run's messages in [ ]")
+        value = [value]
+    if isinstance(value, list | tuple):
+        if not value:
+            raise BadRecord("the run is empty")
+        if not any(_is_message(as_object(item)) for item in value):
+            for item in value:
+                if isinstance(item, list) and any(isinstance(inner, list) for inner in item):
+                    raise BadRecord(_SHAPES)
+                yield from runs_in(item, reader)
+            return
+        if not all(isinstance(item, dict) for item in value):
+            raise BadRecord("a message is an object with a role and content")
+        value = {_list_key(value): value}
+    if not isinstance(value, dict | bytes):
+        raise BadRecord(_SHAPES)
+    for _, _, item in reader.read([(0, value if isinstance(value, bytes) else dump(value))]):
+        if isinstance(item, Rejected):
+            raise BadRecord(item.reason if item.recognised or "JSON" in item.reason else _SHAPES)
+        if isinstance(item, Call):
+            yield run_of(item)
+
+
+def read_runs(file: BinaryIO, name: str, settings: Settings, *, lone_message: bool = False) -> Iterator[Run]:
+    """One run a line, or indented JSON; plain, gzip or zstd. Any bad run is an error, since a check must see all."""
+    content, reader = Content(file), Reader(settings)
+    if content.is_utf16:
+        raise CacheleakError(f"{name} is UTF-16. Save it as UTF-8.")
+    found = False
+    for line, value in _values(content.stream(), name):
+        try:
+            for run in runs_in(value, reader, lone_message=lone_message):
+                found = True
+                yield run
+        except BadRecord as error:
+            raise CacheleakError(f"{name}, line {line}: {error}.") from None
+    if content.damage:
+        raise CacheleakError(f"{name}: {content.damage[0]}.")
+    if not found:
+        raise CacheleakError(
+            f"{name} holds no run. Write one a line: a list of messages, a request body or a log record."
+        )
+
+
+def _values(stream: BinaryIO, name: str) -> Iterator[tuple[int, Any]]:
+    lines = iter(Lines(stream))
+    for count, (_, number, line) in enumerate(lines):
+        if isinstance(line, Unreadable):
+            raise CacheleakError(f"{name}, line {number}: {line.cause}.")
+        line = line.rstrip()
+        if count == 0 and not _is_one_value(line):
+            rest = stream.read(MAX_RECORD_BYTES + 1)
+            if len(rest) > MAX_RECORD_BYTES:
+                raise CacheleakError(f"{name}, line {number}: {TOO_LARGE.cause}.")
+            yield from _spread_values(b"\n".join((line, rest)).decode(errors="replace"), number, name)
+            return
+        yield number, line.removesuffix(b",")
+
+
+def _is_one_value(line: bytes) -> bool:
+    """Text ahead of the JSON is a logger's, and is left to the reader of its format."""
+    try:
+        return not line.startswith((b"{", b"[")) or load(line.removesuffix(b",")) is not None
+    except BadRecord:
+        return False
+
+
+def _spread_values(text: str, line: int, name: str) -> Iterator[tuple[int, Any]]:
+    """Values that are indented over many lines, or that share one."""
+    first_line, decoder, start, end = line, json.JSONDecoder(), 0, 0
+    while (gap := _BETWEEN_VALUES.match(text, end)) and gap.end() < len(text):
+        line, start = line + text.count("\n", start, gap.end()), gap.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            # A line that was cut short is noticed only where the next run opens.
+            at = line if error.colno == 1 else first_line + error.lineno - 1
+            raise CacheleakError(f"{name}, line {at}: not valid JSON: {error.msg.removesuffix(' at')}.") from None
+        except (RecursionError, ValueError):
+            raise CacheleakError(f"{name}, line {line}: {TOO_DEEP}, or holds too long a number.") from None
+        yield line, value
+
+
+def _is_message(fields: dict[str, Any]) -> bool:
+    return any(key in fields for key in _MESSAGE_KEYS) and fields.keys().isdisjoint(("request", "messages", "input"))
+
+
+def _list_key(messages: Any) -> str:
+    """The field that a body would hold this list in."""
+    if any("parts" in message for message in messages):
+        return "contents"
+    return "input" if any("role" not in message and "type" in message for message in messages) else "messages"
