@@ -23,9 +23,9 @@ def report(settings: "Settings") -> None:
 
     Example: cacheleak report --out out
     """
-    from pipeline.store.store import Store
+    from jobs.stages import existing_store
 
-    store = Store(settings.store)
+    store = existing_store(settings)
     result = store.latest_result()
     if result is None:
         raise CacheleakError("The store holds no analysis. Run `cacheleak analyze` first, or set --store.")

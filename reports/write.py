@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 PAGE, DATA, REQUESTS, SUMMARY, METRICS = "report.html", "report.json", "requests.parquet", "summary.md", "metrics.prom"
 EMAILS = ("email.eml", "email-[0-9]*.eml")
+INDENTED_BYTES = 2_000_000  # nobody reads a larger file by eye
 PREVIOUS = "previous-{}"
 SET_ASIDE = (DATA, REQUESTS, SUMMARY, PAGE)
 
@@ -30,8 +31,9 @@ def write_reports(
 ) -> None:
     """No file is replaced until all are written, so a failure leaves the earlier report whole."""
     local = in_zone(result, zone)
+    data = msgspec.json.encode(result)
     contents = {
-        DATA: msgspec.json.format(msgspec.json.encode(result), indent=1) + b"\n",
+        DATA: msgspec.json.format(data) + b"\n" if len(data) < INDENTED_BYTES else data,
         PAGE: render_page(local, store).encode(),
         SUMMARY: render_markdown(local).encode(),
         METRICS: render_metrics(result).encode(),

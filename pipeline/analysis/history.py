@@ -5,7 +5,7 @@ Findings are compared by what they lose for each request of their group, so that
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -105,16 +105,44 @@ class Ledger:
         return recovered
 
 
-def compare_with_history(result: Result, earlier: Sequence[Result], mutes: Sequence[Mute] = ()) -> Result:
-    """`earlier` may hold any results in any order; those of this length from the last 30 days are used."""
-    nights = _comparable(result, earlier)
-    ledger = Ledger()
-    recovered = [ledger.enter(night.groups)[1] for night in nights]
+class Trends:
+    """A point a night for all traffic, and for each of the largest agents, whose recipients see no other."""
+
+    def __init__(self, latest: Result) -> None:
+        self.overall: list[Night] = []
+        self.by_agent: dict[str, list[Night]] = {}
+        self._follow(latest.groups)
+
+    def enter(self, night: Result, recovered: Mapping[str, float]) -> None:
+        if (start := night.window.start) is None:
+            return
+        self._follow(night.groups)
+        self.overall.append(_point(start, night.totals, sum(recovered.values())))
+        groups: dict[str, list[Group]] = defaultdict(list)
+        for group in night.groups:
+            groups[group.agent].append(group)
+        for agent, points in self.by_agent.items():
+            points.append(_point(start, add_up(groups[agent]), recovered.get(agent, 0.0)))
+
+    def _follow(self, groups: Sequence[Group]) -> None:
+        sizes: Counter[str] = Counter()
+        for group in groups:
+            if group.agent not in self.by_agent:
+                sizes[group.agent] += group.input_tokens or 0
+        for agent, _ in sizes.most_common(TREND_AGENTS - len(self.by_agent)):
+            self.by_agent[agent] = [_point(night.start, Figures(), 0.0) for night in self.overall]
+
+
+def compare_with_history(result: Result, earlier: Iterable[Result], mutes: Sequence[Mute] = ()) -> Result:
+    """`earlier` is read once, earliest first; its results of this length from the last 30 days are used."""
+    ledger, trends = Ledger(), Trends(result)
+    for night in _comparable(result, earlier):
+        trends.enter(night, ledger.enter(night.groups)[1])
     day = _last_day(result)
     groups = [_with_statuses(group, ledger.open, mutes, day) if group.findings else group for group in result.groups]
-    gone, recovered_tonight = ledger.enter(result.groups)
+    gone, recovered = ledger.enter(result.groups)
     gone.sort(key=lambda last: (-(last.finding.saving_usd or 0.0), last.finding.id))
-    trend, agent_trends = _trends([*nights, result], [*recovered, recovered_tonight])
+    trends.enter(result, recovered)
     return replace(
         result,
         groups=groups,
@@ -122,9 +150,9 @@ def compare_with_history(result: Result, earlier: Sequence[Result], mutes: Seque
             Fixed(id=f.id, agent=g.agent, route=g.route, cause=f.cause, previous_saving_usd=f.saving_usd)
             for g, f in gone
         ],
-        trend=trend,
-        agent_trends=agent_trends,
-        recovered_usd=sum(night.recovered_usd for night in trend) or None,
+        trend=trends.overall,
+        agent_trends=trends.by_agent,
+        recovered_usd=sum(night.recovered_usd for night in trends.overall) or None,
     )
 
 
@@ -134,20 +162,19 @@ def _last_day(result: Result) -> date:
     return max(end - timedelta(hours=12), result.window.start or end).date()
 
 
-def _comparable(result: Result, earlier: Sequence[Result]) -> list[Result]:
+def _comparable(result: Result, earlier: Iterable[Result]) -> Iterator[Result]:
     start, end = result.window.start, result.window.end
     if start is None or end is None:
-        return []
+        return
     length = end - start
-    reach = max(timedelta(days=TREND_DAYS), length * 2)
-    by_start = {
-        other.window.start: other
-        for other in earlier
-        if other.window.start and other.window.end
-        if start - reach < other.window.start < start
-        if abs(other.window.end - other.window.start - length) <= length * LENGTH_TOLERANCE
-    }
-    return [by_start[other] for other in sorted(by_start)]
+    reached = start - max(timedelta(days=TREND_DAYS), length * 2)
+    for other in earlier:
+        other_start, other_end = other.window.start, other.window.end
+        if not (other_start and other_end and reached < other_start < start):
+            continue
+        if abs(other_end - other_start - length) <= length * LENGTH_TOLERANCE:
+            reached = other_start
+            yield other
 
 
 def _with_statuses(group: Group, known: Mapping[str, Sighting], mutes: Sequence[Mute], day: date) -> Group:
@@ -202,27 +229,6 @@ def _is_fixed(last: Sighting, now: Group, absences: int) -> bool:
 
 def _share(tokens: float, group: Group) -> float:
     return tokens / max(group.input_tokens or 0, 1)
-
-
-def _trends(
-    nights: Sequence[Result], recovered: Sequence[Mapping[str, float]]
-) -> tuple[list[Night], dict[str, list[Night]]]:
-    sizes: Counter[str] = Counter()
-    for night in nights:
-        for group in night.groups:
-            sizes[group.agent] += group.input_tokens or 0
-    trend: list[Night] = []
-    agent_trends: dict[str, list[Night]] = {agent: [] for agent, _ in sizes.most_common(TREND_AGENTS)}
-    for night, saved in zip(nights, recovered, strict=True):
-        if (start := night.window.start) is None:
-            continue
-        trend.append(_point(start, night.totals, sum(saved.values())))
-        by_agent: dict[str, list[Group]] = defaultdict(list)
-        for group in night.groups:
-            by_agent[group.agent].append(group)
-        for agent, points in agent_trends.items():
-            points.append(_point(start, add_up(by_agent[agent]), saved.get(agent, 0.0)))
-    return trend, agent_trends
 
 
 def _point(start: datetime, figures: Figures, recovered_usd: float) -> Night:

@@ -103,7 +103,7 @@ def test_only_earlier_windows_of_the_same_length_count(days_before, hours, statu
 
 
 def test_the_trend_holds_thirty_days_in_order():
-    earlier = [result(leaking(day + 41.0), day=day) for day in range(-1, -41, -1)]
+    earlier = [result(leaking(day + 41.0), day=day) for day in range(-40, 0)]
     tonight = compare_with_history(result(leaking(41.0)), earlier)
     assert [night.loss_usd for night in tonight.trend] == list(range(12, 42))
     assert tonight.agent_trends == {"support": tonight.trend}
