@@ -6,29 +6,25 @@ from msgspec import Raw
 
 from pipeline.dialects.blocks import LONG_MARKER, Part, PartReader, Section, lifetime
 from pipeline.dialects.body import Body, items
-from pipeline.dialects.content import content_blocks
-from pipeline.dialects.decoding import as_list, as_object, as_text, load
+from pipeline.dialects.content import content_reader
+from pipeline.dialects.decoding import as_list, as_object, as_text
 from pipeline.dialects.messages import MESSAGE
-from pipeline.dialects.settings import Settings, schema_summary, tool_choice
+from pipeline.dialects.settings import Settings, schema_summary, thinking_mode, tool_choice
 from pipeline.dialects.tools import tools_reader
 
 _BILLING_HEADER = "x-anthropic-billing-header:"
 
 
-def _read_system(raw: Raw) -> Part:
-    return Part("system", content_blocks(load(raw), "system"))
-
-
 def _read_own_system(raw: Raw) -> Part:
     """Anthropic's own endpoint removes the block that Claude Code opens with. Other hosts take it as text."""
-    part = _read_system(raw)
+    part = _SYSTEM.read(raw)
     if part.blocks and part.blocks[0].path == "system[0].text" and part.blocks[0].text.startswith(_BILLING_HEADER):
         del part.blocks[0]
     return part
 
 
 _TOOLS = tools_reader("tools")
-_SYSTEM = PartReader("system", _read_system)
+_SYSTEM = content_reader("system", "system")
 _OWN_SYSTEM = PartReader("system at anthropic", _read_own_system)
 
 
@@ -45,9 +41,7 @@ def settings(fields: dict[str, Any]) -> Settings:
     return {
         "tool_choice": tool_choice(fields.get("tool_choice")),
         "parallel_tool_calls": False if as_object(fields.get("tool_choice")).get("disable_parallel_tool_use") else None,
-        "thinking": {name: thinking[name] for name in ("type", "budget_tokens") if thinking.get(name)}
-        if thinking.get("type") not in (None, "disabled")
-        else None,
+        "thinking": thinking_mode(thinking.get("type"), thinking.get("budget_tokens")),
         "effort": None if output.get("effort") == "high" else as_text(output.get("effort")),
         "response_format": schema_summary(output.get("format") or fields.get("output_format")),
         "speed": None if fields.get("speed") == "standard" else as_text(fields.get("speed")),

@@ -7,12 +7,11 @@ import msgspec
 from msgspec import Raw
 from xxhash import xxh3_64_intdigest
 
-from pipeline.dialects.decoding import load
+from pipeline.dialects.decoding import MAX_DEPTH, TOO_DEEP, check_depth, load
 from pipeline.dialects.media import media_kind, without_data
 from pipeline.errors import BadRecord
 
 NO_MARKER, SHORT_MARKER, LONG_MARKER = 0, 1, 2
-MAX_DEPTH = 200
 
 _MARKER_KEYS = frozenset({"cache_control", "prompt_cache_breakpoint"})
 # The model reads these as they are written, key order included.
@@ -20,6 +19,13 @@ _VERBATIM_KEYS = frozenset(
     {
         *("input_schema", "inputSchema", "parameters", "parametersJsonSchema", "input_examples"),
         *("schema", "output_schema", "responseJsonSchema", "input", "args", "arguments", "json", "response"),
+    }
+)
+# How a provider reaches a remote tool. The model never sees these, and they hold credentials.
+_CONNECTION_KEYS = frozenset(
+    {
+        *("headers", "extra_headers", "authorization", "authorization_token", "server_url", "domain_secrets"),
+        *("api_key", "apiKey", "api_auth", "apiAuth", "auth_config", "authConfig", "streamableHttpTransport"),
     }
 )
 _SIGNATURE_KEYS = frozenset({"signature", "thoughtSignature", "thought_signature"})
@@ -78,10 +84,15 @@ def mark_last(blocks: list[Block], marker: int) -> None:
 
 
 def json_block(kind: str, path: str, value: Any) -> Block:
-    """A block whose text is compact JSON: envelope keys sorted, with no markers, nulls or binary data."""
+    """A block whose text is compact JSON: envelope keys sorted, with no markers, nulls, credentials or binary data."""
     block = Block(kind, path, "")
-    envelope = _envelope(value, block, 0)
-    rendered, canonical = _as_written(envelope), _sorted(envelope)
+    try:
+        envelope = _envelope(value, block)
+        rendered, canonical = _as_written(envelope), _sorted(envelope)
+    except RecursionError:
+        raise BadRecord(TOO_DEEP) from None
+    if len(rendered) > 2 * MAX_DEPTH and rendered.count(b"{") + rendered.count(b"[") > MAX_DEPTH:
+        check_depth(envelope)
     block.text = rendered.decode()
     if canonical != rendered:
         block.sorted_text = canonical.decode()
@@ -95,7 +106,7 @@ def call_block(path: str, call: dict[str, Any], holder: dict[str, Any]) -> Block
     if isinstance(written, str):
         try:
             in_order = _sorted(load(written)).decode() if written else written
-        except BadRecord:
+        except (BadRecord, RecursionError):
             return block  # models do write broken JSON
         if in_order != written:
             holder["arguments"] = in_order
@@ -108,12 +119,10 @@ def digest(data: str) -> str:
     return f"xxh3:{xxh3_64_intdigest(data.encode()):016x}"
 
 
-def _envelope(value: Any, block: Block, depth: int) -> Any:
+def _envelope(value: Any, block: Block) -> Any:
     """A tidy copy of the value. The markers and media found on the way are noted on the block."""
-    if depth > MAX_DEPTH:
-        raise RecursionError
     if type(value) is list:
-        return [_envelope(item, block, depth + 1) for item in value]
+        return [_envelope(item, block) for item in value]
     if type(value) is not dict:
         return value
     if medium := media_kind(value):
@@ -122,19 +131,19 @@ def _envelope(value: Any, block: Block, depth: int) -> Any:
     tidy = {}
     for key in sorted(value):
         item = value[key]
+        if item is None or key in _CONNECTION_KEYS:
+            continue
+        if key in _MARKER_KEYS:
+            block.marker = max(block.marker, lifetime(item))
+            continue
         if type(item) is str:
             if key in _OPAQUE_KEYS or (key == "data" and _is_encrypted(value)):
                 block.media_tokens += 0 if key in _SIGNATURE_KEYS else len(item) // _ENCRYPTED_CHARS_PER_TOKEN
                 item = digest(item)
-        elif item is None:
-            continue
-        elif key in _MARKER_KEYS:
-            block.marker = max(block.marker, lifetime(item))
-            continue
         elif key not in _VERBATIM_KEYS:
             if key == "citations" and type(item) is dict and item.get("enabled"):
                 block.cites = True
-            item = _envelope(item, block, depth + 1)
+            item = _envelope(item, block)
         tidy[key] = item
     return tidy
 

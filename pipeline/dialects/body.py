@@ -44,6 +44,7 @@ class Body(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True, rename=_C
     system_instruction: Raw = ABSENT
     snake_system_instruction: Raw = ABSENT
     request: Raw = ABSENT  # the Gemini CLI wraps its body in this
+    config: Raw = ABSENT  # Google's SDK takes all but the contents in this
 
     max_tokens: Raw = ABSENT
     tool_choice: Raw = ABSENT
@@ -69,6 +70,7 @@ class Body(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True, rename=_C
     previous_response_id: Raw = ABSENT
     conversation: Raw = ABSENT
     thread: Raw = ABSENT
+    previous_interaction_id: Raw = ABSENT
     anthropic_version: Raw = ABSENT
 
     tool_config: Raw = ABSENT
@@ -90,13 +92,12 @@ class Body(msgspec.Struct, kw_only=True, gc=False, omit_defaults=True, rename=_C
     @property
     def has_prompt(self) -> bool:
         """Whether this is a request body at all, and not just some JSON object."""
-        if self.request and not self.messages:
-            return bool(self.model_name and wrapped_body(self).contents)
         return bool(
             items(self.messages)
             or items(self.input)
             or items(self.contents)
             or any(map(present, (self.prompt, self.system, self.instructions)))
+            or (self.model_name and inner_body(self.request).contents)
         )
 
 
@@ -109,8 +110,8 @@ def decode_body(source: Json | dict[str, Any] | list[Any]) -> Body:
     return Body(messages=body) if isinstance(body, list) else body
 
 
-def wrapped_body(body: Body) -> Body:
-    return decode_body(body.request) if opens_with(body.request, b"{") else Body()
+def inner_body(field: Raw) -> Body:
+    return decode_body(field) if opens_with(field, b"{") else Body()
 
 
 def items(field: Items) -> list[Raw]:
@@ -122,4 +123,4 @@ def items(field: Items) -> list[Raw]:
 
 def present(field: Raw) -> bool:
     """False for a field that is absent, null or empty."""
-    return len(field) > 8 or bool(load(field))
+    return len(field) > 8 or (len(field) > 0 and bool(load(field)))

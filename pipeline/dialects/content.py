@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from pipeline.dialects.blocks import Block, json_block, mark_last, marker_of
+from pipeline.dialects.blocks import Block, Part, PartReader, json_block, mark_last, marker_of
+from pipeline.dialects.decoding import load
 from pipeline.dialects.media import media_kind
 
 _TEXT_TYPES = ("text", "input_text", "output_text", None)
@@ -20,6 +21,11 @@ _ROLES = {
 
 def role_of(logged: Any) -> str:
     return _ROLES.get(logged.lower(), "user") if type(logged) is str else "user"
+
+
+def content_reader(role: str, path: str) -> PartReader:
+    """For a field of the body that is content by itself, such as a system prompt."""
+    return PartReader(f"content of {path}", lambda raw: Part(role, content_blocks(load(raw), path)))
 
 
 def content_blocks(content: Any, path: str, text_kind: str = "text") -> list[Block]:

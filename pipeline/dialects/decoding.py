@@ -11,7 +11,8 @@ from pipeline.errors import BadRecord
 T = TypeVar("T")
 Json = bytes | bytearray | memoryview | msgspec.Raw | str
 
-TOO_DEEP = "the JSON is nested too deeply"
+MAX_DEPTH = 200
+TOO_DEEP = f"the JSON is nested more than {MAX_DEPTH} levels deep"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 # Without the hook, a number past the range of a float is an error.
 _ANY = msgspec.json.Decoder(float_hook=float)
@@ -54,6 +55,17 @@ def dump(value: Any) -> bytes:
 def well_formed(text: str) -> str:
     """The text with U+FFFD for each lone surrogate, which UTF-8 cannot hold."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def check_depth(value: Any) -> None:
+    """Refuses what the recursive code further on could not walk."""
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        level = [item for item in level if isinstance(item, dict | list)]
+        if not level:
+            return
+        level = [item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer)]
+    raise BadRecord(TOO_DEEP)
 
 
 def opens_with(raw: msgspec.Raw, bracket: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""Gemini's generateContent, in camel or snake case, bare or inside the Gemini CLI's wrapper."""
+"""Gemini's generateContent, in camel or snake case, as sent, as the SDK takes it, or as the Gemini CLI wraps it."""
 
 import re
 from functools import cache
@@ -6,14 +6,16 @@ from typing import Any
 
 import msgspec
 from msgspec import Raw
+from msgspec.structs import replace
 
 from pipeline.dialects.blocks import Block, Part, PartReader, Section, json_block
-from pipeline.dialects.body import Body, items, wrapped_body
+from pipeline.dialects.body import ABSENT, Body, inner_body, items
 from pipeline.dialects.content import content_blocks, role_of
 from pipeline.dialects.decoding import as_list, as_object, as_text, decode, load, opens_with
 from pipeline.dialects.media import media_kind
-from pipeline.dialects.settings import Settings, schema_summary, tool_choice
+from pipeline.dialects.settings import Settings, schema_summary, thinking_mode, tool_choice
 from pipeline.dialects.tools import split, tool_blocks
+from pipeline.dialects.usage import count
 
 _KINDS = {
     "functionCall": "tool_use",
@@ -63,12 +65,11 @@ def _read_tools(tools: Raw, path: str) -> Part:
 
 
 @cache
-def _readers(prefix: str, system_field: str) -> tuple[PartReader, PartReader, PartReader, PartReader]:
+def _readers(system: str, tools: str, contents: str) -> tuple[PartReader, PartReader, PartReader, PartReader]:
     def read_content(raw: Raw, path: str) -> Part:
         content = load(raw)
         return Part(role_of(as_object(content).get("role")), _blocks(content, path))
 
-    system, tools, contents = (prefix + field for field in (system_field, "tools", "contents"))
     return (
         PartReader(system, lambda raw: Part("system", _blocks(load(raw), system))),
         PartReader(f"gemini {tools}", lambda raw: _read_tools(raw, tools)),
@@ -78,16 +79,21 @@ def _readers(prefix: str, system_field: str) -> tuple[PartReader, PartReader, Pa
 
 
 def unwrapped(body: Body) -> Body:
-    """The body itself, with `request` left set to show that it was wrapped."""
-    if body.contents or not body.request:
-        return body
-    return msgspec.structs.replace(wrapped_body(body), request=body.request, model=body.model)
+    """The body as sent, with `request` or `config` left set to show where its fields were logged."""
+    if not body.contents and opens_with(body.request, b"{"):
+        return replace(inner_body(body.request), request=body.request, config=ABSENT, model=body.model)
+    if opens_with(body.config, b"{"):
+        logged = {"contents": body.contents, "config": body.config, "generation_config": body.config}
+        return replace(inner_body(body.config), request=ABSENT, model=body.model, **logged)
+    return replace(body, request=ABSENT, config=ABSENT) if body.request or body.config else body
 
 
 def sections(body: Body, provider: str | None) -> list[Section]:
     is_snake = len(body.snake_system_instruction) > len(body.system_instruction)
+    wrapper = "request." if body.request else ""
+    holder = "config." if body.config else wrapper
     system, tools, content, lone_content = _readers(
-        "request." if body.request else "", "system_instruction" if is_snake else "systemInstruction"
+        holder + ("system_instruction" if is_snake else "systemInstruction"), f"{holder}tools", f"{wrapper}contents"
     )
     return [
         (system, [body.snake_system_instruction if is_snake else body.system_instruction]),
@@ -107,10 +113,10 @@ def settings(fields: dict[str, Any]) -> Settings:
     calling = as_object(tool_config.get("functionCallingConfig"))
     allowed = as_list(calling.get("allowedFunctionNames"))
     schema = generation.get("responseSchema") or generation.get("responseJsonSchema")
-    budget, level = thinking.get("thinkingBudget"), as_text(thinking.get("thinkingLevel"))
+    budget, level = count(thinking.get("thinkingBudget")), as_text(thinking.get("thinkingLevel"))
     return {
         "tool_choice": tool_choice({"name": allowed[0]} if len(allowed) == 1 else calling.get("mode")),
-        "thinking": None if budget in (None, -1) else {"type": "enabled", "budget_tokens": budget},
+        "thinking": None if budget in (None, -1) else thinking_mode("enabled" if budget else "off", budget),
         "effort": level and level.lower(),
         "response_format": schema_summary(schema and {"schema": schema}),
         "cached_content": as_text(fields.get("cached_content") or fields.get("snake_cached_content")),

@@ -25,9 +25,10 @@ _TYPES = {
     "video_url": "video",
 }
 # Converse and Gemini name the kind by the block's key.
-_KEYS = ("image", "document", "video", "audio", "inlineData", "fileData")
-_DATA_KEYS = ("data", "bytes", "file_data", "result", "input_audio")
-_MEDIA_TYPE_KEYS = ("media_type", "mimeType")
+_GEMINI_KEYS = ("inlineData", "fileData", "inline_data", "file_data")
+_KEYS = frozenset({"image", "document", "video", "audio", *_GEMINI_KEYS})
+_DATA_KEYS = ("data", "bytes", "file_data", "result", "input_audio", "base64", "image")
+_MEDIA_TYPE_KEYS = ("media_type", "mimeType", "mime_type", "mediaType")
 
 _HEADER_CHARS = 1 << 18  # a photograph's size comes after its metadata
 _PDF_PAGE = re.compile(rb"/Type\s{0,4}/Page\b")
@@ -45,8 +46,10 @@ def media_kind(fields: Fields) -> str | None:
     """What a block holds, or None where it is no medium or is a document given as plain text."""
     name = fields.get("type")
     if name is None:
-        name = next((key for key in _KEYS if type(fields.get(key)) is dict), None)
-        kind = "document" if name in ("inlineData", "fileData") else name
+        if _KEYS.isdisjoint(fields):
+            return None
+        name = next((key for key in sorted(fields) if key in _KEYS and type(fields[key]) is dict), None)
+        kind = "document" if name in _GEMINI_KEYS else name
         source = fields[name].get("source") if name else None
     else:
         kind = _TYPES.get(name) if type(name) is str else None
@@ -68,6 +71,10 @@ def without_data(fields: Fields, kind: str, digest: Callable[[str], str]) -> tup
         if value.startswith("data:") and (comma := value.find(",", 0, 200)) > 0:
             found.update(data=value[comma + 1 :], media_type=value[5:comma])
             return value[: comma + 1] + digest(found["data"])
+        if value.startswith("http"):
+            # The query of a signed address is a credential.
+            address, mark, query = value.partition("?")
+            return address + mark + digest(query) if query else value
         if key in _DATA_KEYS:
             found["data"] = value
             return digest(value)
@@ -83,7 +90,7 @@ def without_data(fields: Fields, kind: str, digest: Callable[[str], str]) -> tup
 
 def _vendor(fields: Fields) -> str:
     """Whose way of counting fits the block's shape."""
-    if "inlineData" in fields or "fileData" in fields:
+    if "type" not in fields and any(key in fields for key in _GEMINI_KEYS):
         return "gemini"
     return "claude" if "source" in fields or "type" not in fields else "openai"
 

@@ -3,17 +3,17 @@
 from typing import Any
 
 from pipeline.dialects import anthropic
-from pipeline.dialects.blocks import Part, PartReader, Section
+from pipeline.dialects.blocks import Section
 from pipeline.dialects.body import Body, items
-from pipeline.dialects.content import content_blocks
-from pipeline.dialects.decoding import as_object, as_text, load
+from pipeline.dialects.content import content_reader
+from pipeline.dialects.decoding import as_object, as_text
 from pipeline.dialects.messages import MESSAGE
-from pipeline.dialects.settings import Settings, schema_summary, stated, tool_choice
+from pipeline.dialects.settings import Settings, schema_summary, stated, thinking_mode, tool_choice
 from pipeline.dialects.tools import tools_reader
 
 _TOOLS = tools_reader("tools")
 _FUNCTIONS = tools_reader("functions")
-_PROMPT = PartReader("prompt", lambda prompt: Part("user", content_blocks(load(prompt), "prompt")))
+_PROMPT = content_reader("user", "prompt")
 
 
 def sections(body: Body, provider: str | None) -> list[Section]:
@@ -32,7 +32,7 @@ def settings(fields: dict[str, Any]) -> Settings:
         "parallel_tool_calls": False if fields.get("parallel_tool_calls") is False else None,
         "effort": as_text(fields.get("reasoning_effort") or reasoning.get("effort")),
         # OpenRouter's spelling of a thinking budget.
-        "thinking": {"type": "enabled", "budget_tokens": budget} if (budget := reasoning.get("max_tokens")) else None,
+        "thinking": thinking_mode("enabled", budget) if (budget := reasoning.get("max_tokens")) else None,
         "response_format": schema_summary(fields.get("response_format") or text.get("format")),
         "verbosity": None if verbosity == "medium" else verbosity,
         "cache_mode": "explicit" if cache.get("mode") == "explicit" else None,

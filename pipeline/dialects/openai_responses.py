@@ -1,4 +1,4 @@
-"""OpenAI Responses: instructions, then a list of items of many types."""
+"""OpenAI Responses: instructions, then a list of items of many types. Gemini's Interactions has the same outline."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from msgspec import Raw
 from pipeline.dialects import openai_chat
 from pipeline.dialects.blocks import Part, PartReader, Section, call_block, json_block, mark_last, marker_of
 from pipeline.dialects.body import Body, items
-from pipeline.dialects.content import content_blocks, role_of
+from pipeline.dialects.content import content_blocks, content_reader, role_of
 from pipeline.dialects.decoding import as_object, as_text, load
 from pipeline.dialects.settings import Settings, stated
 from pipeline.dialects.tools import tools_reader
@@ -48,17 +48,27 @@ def _reasoning(item: dict[str, Any]) -> dict[str, Any]:
 
 
 _TOOLS = tools_reader("tools")
-_INSTRUCTIONS = PartReader("instructions", lambda text: Part("system", content_blocks(load(text), "instructions")))
-_TEXT_INPUT = PartReader("input", lambda text: Part("user", content_blocks(load(text), "input")))
+_INSTRUCTIONS = content_reader("system", "instructions")
+_SYSTEM_INSTRUCTION = content_reader("system", "system_instruction")
+_TEXT_INPUT = content_reader("user", "input")
 ITEM = PartReader(_PATH, _read_item, is_message=True)
 
 
 def sections(body: Body, provider: str | None) -> list[Section]:
     reader = _TEXT_INPUT if isinstance(body.input, str) else ITEM
-    return [(_TOOLS, [body.tools]), (_INSTRUCTIONS, [body.instructions]), (reader, items(body.input))]
+    system = (
+        (_SYSTEM_INSTRUCTION, [body.snake_system_instruction])
+        if len(body.snake_system_instruction) > len(body.instructions)
+        else (_INSTRUCTIONS, [body.instructions])
+    )
+    return [(_TOOLS, [body.tools]), system, (reader, items(body.input))]
+
+
+def setting_fields(body: Body) -> dict[str, Any]:
+    return {"stored_prompt": bool(as_object(load(body.prompt)).get("id"))} if body.prompt else {}
 
 
 def settings(fields: dict[str, Any]) -> Settings:
     # A stored prompt, like a conversation, is text that the provider holds and the log does not.
-    held = bool(fields.get("conversation") or as_object(fields.get("prompt")).get("id"))
+    held = any(map(fields.get, ("conversation", "previous_interaction_id", "stored_prompt")))
     return stated(openai_chat.settings(fields), {"conversation": held or None})

@@ -4,8 +4,9 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import msgspec
+from xxhash import xxh3_64_intdigest
 
-from pipeline.dialects.apis import OPENAI_RESPONSES, Api
+from pipeline.dialects.apis import Api
 from pipeline.dialects.body import Body
 from pipeline.dialects.decoding import as_object, dump, load
 from pipeline.dialects.settings import Settings, stated
@@ -17,6 +18,7 @@ _FIELDS = (
     *("inference_geo", "context_management", "cache_control", "prompt_cache_options", "prompt_cache_retention"),
     *("conversation", "thread", "snake_tool_config", "additional_fields", "output_format_config"),
     *("generation_config", "snake_generation_config", "cached_content", "snake_cached_content"),
+    "previous_interaction_id",
 )
 _raw_fields = attrgetter(*_FIELDS)
 _REMEMBERED = 1024
@@ -33,15 +35,13 @@ class Options(NamedTuple):
         return _options(self.settings | {"citations": True}, *self[2:])
 
 
-_known: dict[tuple[str, bytes, bytes], Options] = {}
+_known: dict[tuple[str, int, bytes], Options] = {}
 
 
 def read_options(api: Api, body: Body) -> Options:
     raws = _raw_fields(body)
     more = api.setting_fields(body) if api.setting_fields else None
-    if api is OPENAI_RESPONSES and body.prompt:
-        more = {"prompt": {"id": as_object(load(body.prompt)).get("id")}}
-    key = api.name, b"\0".join(raws), dump(more) if more else b""
+    key = api.name, xxh3_64_intdigest(b"\0".join(raws)), dump(more) if more else b""
     if (options := _known.get(key)) is None:
         fields = {name: load(raw) for name, raw in zip(_FIELDS, raws, strict=True) if raw} | (more or {})
         tier = price_tier(fields.get("service_tier"))

@@ -2,18 +2,14 @@
 
 from typing import NamedTuple
 
-from msgspec import Raw
-
 from pipeline.dialects.apis import recognise
-from pipeline.dialects.blocks import Block, Part, PartReader
+from pipeline.dialects.blocks import Block, Part
 from pipeline.dialects.body import Body
-from pipeline.dialects.decoding import TOO_DEEP
 from pipeline.dialects.options import read_options
 from pipeline.dialects.settings import Settings
-from pipeline.errors import BadRecord
 from pipeline.providers.identity import identify
 
-__all__ = ["Block", "Part", "Prompt", "read_part", "read_prompt"]
+__all__ = ["Block", "Part", "Prompt", "read_prompt"]
 
 
 class Prompt(NamedTuple):
@@ -30,7 +26,7 @@ def read_prompt(body: Body, provider: str | None = None) -> Prompt:
     messages = 0
     for reader, raws in api.sections(body, provider):
         for raw in raws:
-            part = read_part(reader, raw)
+            part = reader.read(raw)
             if reader.is_message:
                 for block in part.blocks:
                     block.path = block.path.replace("{}", str(messages), 1)
@@ -41,10 +37,3 @@ def read_prompt(body: Body, provider: str | None = None) -> Prompt:
     if any(block.cites for part in parts for block in part.blocks):
         options = options.with_citations()
     return Prompt(api.name, dict(options.settings), parts)
-
-
-def read_part(reader: PartReader, raw: Raw) -> Part:
-    try:
-        return reader.read(raw)
-    except RecursionError:
-        raise BadRecord(TOO_DEEP) from None

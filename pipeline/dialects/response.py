@@ -14,8 +14,8 @@ Fields = dict[str, Any]
 
 _EVENT_DATA = re.compile(r"^data: ?(\{.*)$", re.MULTILINE)
 _USAGE_FIELDS = ("usage", "usageMetadata", "usage_metadata")
-# Events that carry the response inside them: Anthropic's first, the Responses API's, Converse's last, Groq's last.
-_WRAPPERS = ("message", "response", "metadata", "x_groq")
+_WRAPPERS = ("message", "response")  # Anthropic's first event; the Responses API's events and the Gemini CLI's
+_USAGE_HOLDERS = ("metadata", "x_groq")  # the last event of Converse and of Groq
 _SERVER_TOOL_CALLS = (
     "web_search_call",
     "file_search_call",
@@ -83,15 +83,22 @@ def _merge(events: list[Any]) -> Fields:
     """The last value of each field. Counts in a stream are running totals, so they are never added."""
     merged: Fields = {}
     usage: Fields = {}
+    finished_items = []
     for event in map(as_object, events):
-        for fields in (event, *(as_object(event[name]) for name in _WRAPPERS if name in event)):
-            for name, value in fields.items():
+        event_type = event.get("type")
+        if event_type == "response.output_item.done":
+            finished_items.append(event.get("item"))
+        elif event_type == "error":
+            merged["error"] = True
+        for holder in (None, *_WRAPPERS, *_USAGE_HOLDERS):
+            for name, value in (as_object(event.get(holder)) if holder else event).items():
                 if name in _USAGE_FIELDS:
                     # Some gateways close a stream with zeros for the counts that they sent at its start.
                     usage |= {key: new for key, new in as_object(value).items() if new or usage.get(key) is None}
-                elif value and not (name == "id" and fields is event.get("x_groq")):
+                elif value and (holder not in _USAGE_HOLDERS or name == "serviceTier"):
                     merged[name] = value
-    return merged | {"usage": usage}
+    # Some servers send the items only one by one, and leave the closing event's list empty.
+    return {"output": finished_items} | merged | {"usage": usage}
 
 
 def _miss_reason(fields: Fields) -> str | None:

@@ -4,6 +4,7 @@ from typing import Any
 
 from pipeline.dialects.blocks import digest, json_block
 from pipeline.dialects.decoding import as_object, as_text
+from pipeline.dialects.usage import count
 
 Settings = dict[str, Any]
 
@@ -17,6 +18,12 @@ def tool_choice(choice: Any) -> str | None:
         return f"tool:{name}"
     mode = (as_text(fields.get("type") or choice) or "auto").lower()
     return _CHOICE_MODES.get(mode, mode)
+
+
+def thinking_mode(mode: Any, budget: Any) -> Settings | None:
+    if not as_text(mode) or mode == "disabled":
+        return None
+    return stated({"type": mode, "budget_tokens": count(budget) or None})
 
 
 def schema_summary(response_format: Any) -> Settings | None:

@@ -10,6 +10,7 @@ from pipeline.dialects.body import Items, items
 from pipeline.dialects.decoding import as_object, as_text, decode, load
 
 _LIST: msgspec.json.Decoder[Items] = msgspec.json.Decoder(Items)
+_LARGEST_REMEMBERED = 32_000
 _WRAPPERS = ("function", "custom", "toolSpec")
 
 
@@ -20,9 +21,9 @@ def tools_reader(path: str) -> PartReader:
 def tool_blocks(tools: Raw, path: str) -> list[Block]:
     blocks: list[Block] = []
     for index, raw in enumerate(split(tools)):
-        tool, marker = _read_tool(bytes(raw))
+        tool, marker = (_remembered if len(raw) < _LARGEST_REMEMBERED else _read_tool)(bytes(raw))
         if tool is not None:
-            blocks.append(msgspec.structs.replace(tool, path=f"{path}[{index}]"))
+            blocks.append(Block("tool", f"{path}[{index}]", tool.text, name=tool.name, sorted_text=tool.sorted_text))
         mark_last(blocks, marker)
     return blocks
 
@@ -31,7 +32,6 @@ def split(field: Raw) -> list[Raw]:
     return items(decode(_LIST, field)) if field else []
 
 
-@lru_cache(maxsize=2048)
 def _read_tool(raw: bytes) -> tuple[Block | None, int]:
     """The tool, or None where it is outside the prefix, and the marker that follows it."""
     value = load(raw)
@@ -45,3 +45,6 @@ def _read_tool(raw: bytes) -> tuple[Block | None, int]:
     block = json_block("tool", "", value)
     block.name = as_text(definition.get("name") or fields.get("type") or next(iter(sorted(fields)), None))
     return block, block.marker
+
+
+_remembered = lru_cache(maxsize=1024)(_read_tool)

@@ -98,7 +98,7 @@ class Tabulator:
         tier = usage.service_tier or options.service_tier
         deployment = call.deployment
         if call.upstream:
-            deployment = f"{deployment}/{call.upstream}" if deployment else call.upstream
+            deployment = f"{deployment}/{call.upstream.lower()}" if deployment else call.upstream.lower()
         rows.append(
             (
                 call_key(call, parts, options.settings_json, origin, place),
@@ -175,7 +175,7 @@ def _identity(call: Call, body: Body | None) -> tuple[str, str]:
     if call.model is None:
         return identify(call.provider, body and body.model_name)
     served = identify(call.provider, call.model)
-    if body is not None and served[0] in ("bedrock", "anthropic") and call.provider != "anthropic":
+    if body is not None and call.model != body.model and served[0] in ("bedrock", "anthropic"):
         # Bedrock answers with Anthropic's name for the model. The request's id says where it ran, and at what price.
         asked = identify(call.provider, body.model_name)
         if asked[0] == "bedrock" and served[1] in asked[1]:

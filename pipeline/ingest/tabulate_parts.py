@@ -7,13 +7,12 @@ from msgspec import Raw
 from xxhash import xxh3_64_intdigest
 
 from pipeline.dialects.blocks import Part, PartReader, Section
-from pipeline.dialects.hashes import block_table
-from pipeline.dialects.prompt import read_part
+from pipeline.ingest.tabulate_blocks import block_table
 from pipeline.store.schema import BLOCKS
 from pipeline.store.texts import TextWriter
 
 _BATCH_BYTES = 8 << 20
-_PART_BYTES = 400  # what the Python objects of a part take, beside its text
+_BLOCK_OBJECT_BYTES = 400  # beside its text
 _BLOCK_ROW_BYTES = 200
 
 
@@ -26,7 +25,7 @@ class DayParts:
         self._parts: set[int] = set()
         self._blank: set[int] = set()
         self._texts: set[int] = set()
-        self._batch: list[tuple[int, Part]] = []
+        self._batch: dict[int, Part] = {}
         self._batch_bytes = 0
         self._blocks: list[pl.DataFrame] = []
         self._writer = TextWriter()
@@ -59,7 +58,7 @@ class DayParts:
         return blocks, texts
 
     def _learn(self, key: int, reader: PartReader, raw: Raw) -> None:
-        part = read_part(reader, raw)
+        part = reader.read(raw)
         self._parts.add(key)
         if not part.blocks:
             # A message keeps its place, so that the later ones keep their logged indexes.
@@ -70,22 +69,25 @@ class DayParts:
             if block.cites:
                 self.citing.add(key)
         if key not in self._held_parts:
-            self._batch.append((key, part))
-            self._batch_bytes += len(raw) + _PART_BYTES
+            self._batch[key] = part
+            size = len(raw) + _BLOCK_OBJECT_BYTES * len(part.blocks)
+            self._batch_bytes += size
+            self.pending_bytes += size
             if self._batch_bytes > _BATCH_BYTES:
                 self._hash_batch()
 
     def _hash_batch(self) -> None:
         if not self._batch:
             return
-        table = block_table(self._batch)
+        parts = list(self._batch.values())
+        blocks = [block for part in parts for block in part.blocks]
+        table = block_table(list(self._batch), parts, blocks)
         seen, held, writer = self._texts, self._held_texts, self._writer
         chars_before = writer.chars
-        blocks = (block for _, part in self._batch for block in part.blocks)
         for rendered_hash, block in zip(table["rendered_hash"].to_list(), blocks, strict=True):
             if rendered_hash not in seen and rendered_hash not in held:
                 seen.add(rendered_hash)
                 writer.add(rendered_hash, block.text)
-        self._blocks.append(table.drop("text"))
-        self.pending_bytes += writer.chars - chars_before + table.height * _BLOCK_ROW_BYTES
-        self._batch, self._batch_bytes = [], 0
+        self._blocks.append(table)
+        self.pending_bytes += writer.chars - chars_before + table.height * _BLOCK_ROW_BYTES - self._batch_bytes
+        self._batch, self._batch_bytes = {}, 0

@@ -22,11 +22,18 @@ _SPELLINGS = {
     "openrouter": "openrouter open_router",
     "vllm": "vllm hosted_vllm",
     "sglang": "sglang",
+    "ollama": "ollama ollama_chat",
+    "groq": "groq",
+    "together": "together together_ai togetherai",
+    "fireworks": "fireworks fireworks_ai",
+    "cerebras": "cerebras",
     UNKNOWN: "unknown none litellm litellm_proxy langchain",
 }
 _PROVIDERS = {spelling: provider for provider, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 # Where the prefix of a model's name is its author's, which is part of the name.
-_MARKETPLACES = ("openrouter", "vllm", "sglang")
+_MARKETPLACES = ("openrouter", "vllm", "sglang", "ollama", "groq", "together", "fireworks", "cerebras")
+# These often name only the SDK that made the call.
+_SDK_NAMES = (UNKNOWN, "openai", "anthropic")
 _HOSTS_BY_MODEL = [
     (provider, re.compile(pattern))
     for provider, pattern in (
@@ -53,22 +60,23 @@ def identify(provider: str | None, model: str | None) -> tuple[str, str]:
     name = (model or "").strip().lower().removeprefix("@")
     if name.startswith("arn:aws") and host == UNKNOWN:
         host = "bedrock"
-    # "openai" often names only the SDK that made the call.
-    is_guess = host in (UNKNOWN, "openai")
     while "/" in name:
         prefix, rest = name.split("/", 1)
         routed = _known_provider(prefix)
         is_author = host in _MARKETPLACES or host not in _SPELLINGS
         if prefix == logged or routed in (host, UNKNOWN) or (routed and not is_author):
             name = rest
-            if is_guess and routed and routed != UNKNOWN:
-                host, is_guess = routed, routed == "openai"
+            if host in _SDK_NAMES and routed and routed != UNKNOWN:
+                host = routed
         else:
             break
-    name = _RESOURCE_PATH.split(name)[-1] or UNKNOWN
-    if is_guess:
+    if host not in _MARKETPLACES:
+        name = _RESOURCE_PATH.split(name)[-1]
+    if host == "gemini" and name.startswith("claude-"):
+        host = "vertex"
+    elif host in _SDK_NAMES:
         host = next((vendor for vendor, pattern in _HOSTS_BY_MODEL if pattern.match(name)), host)
-    return host, name
+    return host, name or UNKNOWN
 
 
 def _known_provider(spelling: str) -> str | None:

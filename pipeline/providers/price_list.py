@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -15,6 +15,7 @@ from pipeline.providers.identity import identify
 from pipeline.providers.price_settings import Discount, PriceOverride
 
 _LISTED_AS = {"bedrock": "aws", "vertex": "google", "gemini": "google", "xai": "x-ai"}
+_LATEST = datetime(9000, 1, 1, tzinfo=UTC)
 _SELF_HOSTED = ("vllm", "sglang", "ollama")
 _PRICE_KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
 
@@ -46,18 +47,18 @@ def rates_for(case: Case, prices: Sequence[PriceOverride] = (), discounts: Seque
     override = next((price for price in reversed(prices) if price.applies(*scope)), None)
     discount = next((discount.percent for discount in reversed(discounts) if discount.applies(*scope)), 0.0)
     if override and override.like:
-        case = _priced_as(case, override.like)
+        provider, model = _like(case.provider, override.like)
+        case = case._replace(provider=provider, model=model)
     gaps = _gaps(case.provider, case.model)
-    standard = _listed(case._replace(service_tier=None))
-    rates = _listed(case) if case.service_tier else standard
+    standard, rates = _listed(case._replace(service_tier=None)), _listed(case)
+    factor = 1 - discount / 100
     if override and override.input is not None:
-        tier_factor = rates.input / standard.input if rates.input and standard.input else 1.0
-        own = _overridden(_filled(standard, gaps), override, gaps)
-        return own.times((tier_factor if rates != standard else _tier_gap(case, gaps)) * (1 - discount / 100))
-    factor = _tier_gap(case, gaps) if rates == standard else 1.0
+        return _overridden(_filled(standard, gaps), override, gaps).times(factor * _tier_factor(case, gaps))
+    if rates == standard:
+        factor *= _tier_factor(case, gaps)
     if case.regional:
         factor *= gaps.get("regional", 1.0)
-    return _filled(rates, gaps).times(factor * (1 - discount / 100))
+    return _filled(rates, gaps).times(factor)
 
 
 def size_thresholds(provider: str, model: str, prices: Sequence[PriceOverride] = ()) -> set[int]:
@@ -73,18 +74,20 @@ def size_thresholds(provider: str, model: str, prices: Sequence[PriceOverride] =
     return thresholds
 
 
-def _priced_as(case: Case, like: str) -> Case:
-    provider, model = _like(case.provider, like)
-    return case._replace(provider=provider, model=model)
-
-
 def _like(provider: str, like: str) -> tuple[str, str]:
     at_own_provider = identify(provider, like)
     return at_own_provider if _find(*at_own_provider) else identify(None, like)
 
 
-def _tier_gap(case: Case, gaps: dict[str, float]) -> float:
-    return gaps.get(case.service_tier or "", 1.0)
+def _tier_factor(case: Case, gaps: dict[str, float]) -> float:
+    """The tier's price over the standard one. Tiers were sold before the list began to record them."""
+    if case.service_tier is None:
+        return 1.0
+    for dated in (case, case._replace(time=_LATEST)):
+        standard, tiered = _listed(dated._replace(service_tier=None)).input, _listed(dated).input
+        if standard and tiered and tiered != standard:
+            return tiered / standard
+    return gaps.get(case.service_tier, 1.0)
 
 
 def _overridden(listed: Rates, override: PriceOverride, gaps: dict[str, float]) -> Rates:

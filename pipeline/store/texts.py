@@ -15,11 +15,11 @@ TEXTS = pl.Schema(
     {"rendered_hash": pl.UInt64(), "text": pl.String(), "base_hash": pl.UInt64(), "copies": pl.List(pl.UInt32())}
 )
 
-_LARGE_CHARS = 2048  # below this, Parquet's own compression does as well
+_LARGE_CHARS = 4096  # below this, Parquet's own compression does as well
 _END_CHARS = 64
 _RECENT_BASES = 12
 _PROBE_CHARS = 48
-_PROBE_REACH = 2048
+_PROBE_SLACK = 256
 
 
 class TextWriter:
@@ -76,7 +76,9 @@ class TextWriter:
         middle = len(text) // 2
         probe = text[middle : middle + _PROBE_CHARS]
         for base_hash, base in list(islice(reversed(self._bases.items()), _RECENT_BASES)):
-            if base.find(probe, max(0, middle - _PROBE_REACH), middle + _PROBE_REACH) >= 0:
+            # What varies at either end moves the middle by about as much as it changes the length.
+            reach = abs(len(base) - len(text)) + _PROBE_SLACK
+            if reach < middle // 4 and base.find(probe, middle - reach, middle + reach) >= 0:
                 yield base_hash
 
 
