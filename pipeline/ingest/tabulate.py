@@ -101,7 +101,7 @@ class Tabulator:
             deployment = f"{deployment}/{call.upstream.lower()}" if deployment else call.upstream.lower()
         rows.append(
             (
-                call_key(call, parts, options.settings_json, origin, place),
+                call_key(call, parts, options.settings_json, place),
                 call.response_id,
                 started_us,
                 place,

@@ -11,14 +11,14 @@ _KEY_DIGITS = 20
 _PLACEHOLDER = re.compile(r"\D*$|chatcmpl-\d{1,3}$|.{0,24}?(?i:redacted|placeholder|dummy)")
 
 
-def call_key(call: Call, parts: list[int], settings: str | None, origin: int, place: int) -> str:
+def call_key(call: Call, parts: list[int], settings: str | None, place: int) -> str:
     response_id = call.response_id
     own_id = response_id if response_id and not _PLACEHOLDER.match(response_id) else call.log_id
     if own_id and call.started_us is not None:
         # In milliseconds, which is all that a database export keeps.
         identity = f"{own_id}\0{call.started_us // 1000}"
     else:
-        when = own_id or (call.started_us if call.started_us is not None else (origin, place))
+        when = own_id or (call.started_us if call.started_us is not None else f"at {place}")
         labels = call.agent, call.route, call.session, call.model, call.deployment, response_id
         identity = repr((when, parts, settings, labels, call.usage and call.usage[:5], call.failed))
     return xxh3_128_hexdigest(identity.encode(errors="replace"))[:_KEY_DIGITS]
