@@ -25,9 +25,11 @@ def analyze(settings: "Settings", window: "Window") -> None:
     """
     from jobs.stages import analyze_window, existing_store, nothing_analysed
     from pipeline.executors import open_executor
+    from pipeline.formats.filters import require_stored_fields
     from reports.terminal import summary
     from reports.write import in_zone
 
+    require_stored_fields([*settings.include, *settings.exclude])
     store = existing_store(settings)
     with open_executor(settings.workers, settings.scheduler) as executor:
         result = analyze_window(store, window, settings, executor)

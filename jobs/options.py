@@ -35,7 +35,7 @@ FLAGS: dict[str, dict[str, Any]] = {
         "help": "How much prompt text the report may quote. [shared]",
     },
     "email_to": {"metavar": "ADDRESS", "multiple": True, "help": "Email the report to this address. Repeatable."},
-    "email_only_on_change": {"is_flag": True, "help": "Send only when a finding is new, worse or fixed."},
+    "email_only_on_change": {"is_flag": True, "help": "Send only when a finding is new, worse, better or fixed."},
     "email_dry_run": {"is_flag": True, "help": "Write the emails into the report folder and send nothing."},
     "fail_over": {"metavar": "USD", "help": "Exit 1 if the loss is above this many dollars."},
     "fail_under_hit_rate": {"metavar": "RATE", "help": "Exit 1 if the hit rate is below this, from 0 to 1."},

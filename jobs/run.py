@@ -54,7 +54,8 @@ def run(sources: tuple[str, ...], settings: "Settings", window: "Window") -> Non
     from jobs.send import deliver
 
     try:
-        deliver(result, Path(settings.out), settings, trouble=trouble)
+        # An empty result is mailed as that, and needs no warning that it is incomplete.
+        deliver(result, Path(settings.out), settings, trouble if result.totals.requests else None)
     except CacheleakError:
         if trouble:
             report_failure(CacheleakError(trouble))
@@ -83,4 +84,6 @@ def _write_report(sources: tuple[str, ...], window: "Window", settings: "Setting
             raise CacheleakError(trouble)
         result = analyze_window(store, window, settings, executor)
     publish(result, store.outcomes(result), Path(settings.out), settings)
-    return result, summary.too_many_unreadable or nothing_analysed(result, store, window, settings) or trouble
+    if summary.too_many_unreadable:
+        return result, trouble
+    return result, nothing_analysed(result, store, window, settings) or trouble

@@ -18,6 +18,7 @@ from pipeline.store.store import Store
 from pipeline.window import Window
 
 MOST_LISTED = 5
+INSPECT = "`cacheleak inspect` says what a log holds and how it would be read."
 
 
 def existing_store(settings: Settings) -> Store:
@@ -39,11 +40,13 @@ def ingest_logs(
 
 def ingest_trouble(summary: IngestSummary, sources: Sequence[str]) -> str | None:
     """What must end in exit 2, once whatever could be read has been reported."""
-    if summary.too_many_unreadable or summary.found_requests:
-        return summary.too_many_unreadable
+    if summary.too_many_unreadable:
+        return f"{summary.too_many_unreadable.rstrip('.')}, which is over a tenth. {INSPECT}"
+    if summary.found_requests:
+        return None
     names = ["standard input" if source == "-" else source for source in sources]
     named = ", ".join(names[:MOST_LISTED]) + (", ..." if len(names) > MOST_LISTED else "")
-    return f"Found no request in {named}. `cacheleak inspect` says what a log holds and how it would be read."
+    return f"Found no request in {named}. {INSPECT}"
 
 
 def analyze_window(store: Store, window: Window, settings: Settings, executor: Executor | None) -> Result:
