@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 from pipeline.call import Call, Usage
 from pipeline.dialects.apis import OPENAI_RESPONSES, recognise
 from pipeline.dialects.body import Body
-from pipeline.dialects.decoding import as_text, dump, load, well_formed
+from pipeline.dialects.decoding import as_text, dump, load
 from pipeline.dialects.openai_responses import ITEM
 from pipeline.dialects.options import Options, read_options
 from pipeline.dialects.tools import split
@@ -18,6 +18,7 @@ from pipeline.dialects.usage import STANDARD_TIER, is_impossible, possible_outpu
 from pipeline.errors import BadRecord
 from pipeline.ingest.tabulate_keys import call_key
 from pipeline.ingest.tabulate_parts import DayParts
+from pipeline.ingest.tabulate_requests import request_table
 from pipeline.providers.identity import identify
 from pipeline.store.schema import BLOCKS, REQUESTS
 from pipeline.store.texts import TEXTS
@@ -27,19 +28,12 @@ Held = Callable[[date | None], tuple[Iterable[int], Iterable[int]]]
 
 FLUSH_BYTES = 96 << 20
 _REQUEST_BYTES = 700
-_KEY_BYTES = 40
+_KEY_BYTES = 80
 _MOST_REMEMBERED = 1_500_000
 _DAY_MICROSECONDS = 86_400_000_000
 _EPOCH = date(1970, 1, 1)
 _NO_USAGE = Usage()
 _NO_OPTIONS = Options({}, "{}", prewarm=False, service_tier=None, regional=False)
-_COLUMNS = (
-    *("call_key", "request_id", "timestamp", "sequence", "origin", "span", "failed"),
-    *("agent", "route", "session", "release", "provider", "model", "deployment"),
-    *("log_format", "api", "fidelity", "parts", "settings", "cache_key", "previous_response_id", "output_parts"),
-    *("prewarm", "input_tokens", "read_tokens", "write_tokens", "long_write_tokens", "output_tokens"),
-    *("impossible_usage", "server_tools", "service_tier", "regional", "miss_reason", "latency_ms", "ttft_ms"),
-)
 
 
 class Tables(NamedTuple):
@@ -99,7 +93,7 @@ class Tabulator:
         deployment = call.deployment
         if call.upstream:
             deployment = f"{deployment}/{call.upstream.lower()}" if deployment else call.upstream.lower()
-        rows.append(
+        rows.append(  # in the order of tabulate_requests.COLUMNS
             (
                 call_key(call, parts, options.settings_json, place),
                 call.response_id,
@@ -145,7 +139,7 @@ class Tabulator:
         tables = {}
         for day, parts, rows in self._days.values():
             if rows:
-                tables[day] = Tables(_requests(rows), *parts.flush())
+                tables[day] = Tables(request_table(rows), *parts.flush())
                 rows.clear()
         if sum(day.parts.remembered for day in self._days.values()) > _MOST_REMEMBERED:
             self._days.clear()
@@ -187,22 +181,3 @@ def _cache_key(body: Body) -> str | None:
     """The key is often a user's or a session's id, so only its hash is kept."""
     keys = load(body.prompt_cache_key), load(body.cache_salt)
     return xxh3_64_hexdigest(dump(keys)) if any(keys) else None
-
-
-def _requests(rows: list[tuple[Any, ...]]) -> pl.DataFrame:
-    columns = dict(zip(_COLUMNS, zip(*rows, strict=True), strict=True))
-    return pl.DataFrame([_column(name, columns[name], dtype) for name, dtype in REQUESTS.items()])
-
-
-def _column(name: str, values: tuple[Any, ...], dtype: pl.DataType) -> pl.Series:
-    if isinstance(dtype, pl.List):
-        # Polars parses JSON several times faster than it takes Python lists.
-        return pl.Series(name, [dump(keys).decode() for keys in values]).str.json_decode(dtype)
-    if isinstance(dtype, pl.Datetime):
-        return pl.Series(name, values, pl.Int64).cast(dtype)
-    try:
-        return pl.Series(name, values, dtype)
-    except (TypeError, UnicodeEncodeError):
-        if dtype != pl.String:
-            raise
-        return pl.Series(name, [value and well_formed(str(value)) for value in values], dtype)
