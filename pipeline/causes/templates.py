@@ -64,7 +64,7 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     """At most `count` of the items, evenly spaced, the first and last among them."""
     if len(items) <= count:
         return list(items)
-    return [items[number * (len(items) - 1) // (count - 1)] for number in range(count)]
+    return [items[number * (len(items) - 1) // max(count - 1, 1)] for number in range(count)]
 
 
 def relatives(seed: str, others: Sequence[str]) -> list[str]:

@@ -1,0 +1,87 @@
+"""Why each request read less than it could have, whether or not that adds up to a finding."""
+
+import numpy as np
+
+from pipeline.analysis.arrays import Flags
+from pipeline.analysis.blocks import MEDIA, TOOL_RESULT
+from pipeline.analysis.findings import commonest_label
+from pipeline.analysis.traffic import USER
+from pipeline.analysis.trials import Trial
+from pipeline.causes.breaks import Breaks
+from pipeline.causes.fix import Scene
+from pipeline.causes.settings import cause_of, differences
+
+_LOST_SHARE, _LOST_TOKENS = 0.02, 64
+
+
+def direct_causes(scene: Scene, trial: Trial, wanted: Flags) -> dict[int, str]:
+    """For those of the wanted requests that lost something which an earlier request had cached."""
+    traffic, conversations, replayed = scene.traffic, scene.conversations, scene.baseline.replayed
+    slack = _LOST_SHARE * trial.bill.total + _LOST_TOKENS + traffic.rule("step_tokens")
+    cacheable = np.where(traffic.rule("automatic"), traffic.reach[traffic.last], replayed.marked_tokens[scene.served])
+    cacheable *= cacheable >= traffic.rule("minimum_tokens")
+    left_by_parent = np.where(conversations.parent >= 0, cacheable[conversations.parent], 0)
+    lost = np.minimum(left_by_parent, trial.bill.total) - trial.bill.read > slack
+    expired = trial.lapsed_tokens > slack
+    early = replayed.early_tokens[scene.served] - trial.bill.read > slack
+
+    causes: dict[int, str] = {}
+    broken, breaks = set(conversations.broken.tolist()), Breaks(scene)
+    for request in np.flatnonzero(wanted & (lost | expired | early | traffic.calls.markers_lost)).tolist():
+        parent, context = conversations.parent[request], traffic.calls.context
+        changed = differences(traffic.contexts, context[parent], context[request]) if parent >= 0 else []
+        if traffic.calls.markers_lost[request]:
+            causes[request] = "marker_dropped"
+        elif expired[request] or early[request]:
+            causes[request] = "expired" if expired[request] else "fan_out"
+        elif request in broken and not (changed and traffic.in_messages[conversations.parting_row[request]]):
+            causes[request] = breaks.of(request).cause
+        elif changed:
+            causes[request] = cause_of(changed[0])
+        elif traffic.rule("breakpoint")[request]:
+            causes[request] = "misplaced_breakpoint"
+    return causes
+
+
+def unexplained_pattern(scene: Scene, missed: Flags, expected: Flags) -> str:
+    """What the misses have in common, among the requests that were `expected` to read something."""
+    traffic, parent = scene.traffic, scene.conversations.parent
+    missed = missed & expected
+    sentences = [f"{missed.sum():,} of {expected.sum():,} requests read less than the log says they should."]
+    has_media = traffic.sum_rows(traffic.kind == MEDIA) > 0
+    gap = np.where(parent >= 0, traffic.calls.seconds - traffic.calls.seconds[parent], 0)
+    manages = np.array([bool(context.value("context_management")) for context in traffic.contexts.all])
+    suspects = {
+        "that follow a user's turn": (traffic.rows.role[traffic.last] == USER)
+        & (traffic.kind[traffic.last] != TOOL_RESULT),
+        "that open a conversation": parent < 0,
+        "that add a first image or file": has_media & (parent >= 0) & ~has_media[parent],
+        "with an image or file": has_media,
+        "that let the server clear old context": manages[traffic.calls.context],
+        "after a pause of over a minute": gap > 60,
+        "of under 2,048 tokens": traffic.total_tokens < 2048,
+    }
+
+    def contrast(name: str) -> float:
+        inside, outside = missed[expected & suspects[name]], missed[expected & ~suspects[name]]
+        return float(inside.mean() - outside.mean()) if inside.sum() >= 3 and len(outside) >= 3 else 0.0
+
+    name = max(suspects, key=lambda name: contrast(name) * missed[suspects[name]].sum())
+    inside, outside = missed[expected & suspects[name]], missed[expected & ~suspects[name]]
+    if contrast(name) > 0.1 and inside.mean() > 3 * outside.mean():
+        sentences = [
+            f"Misses fall on {inside.sum():,} of {len(inside):,} requests {name}, and {outside.sum():,} of {len(outside):,} others."
+        ]
+    if reason := commonest_label(scene, "miss_reason", missed):
+        sentences.append(f"The provider's own diagnosis is {reason}, so the logged body is not what it received.")
+    elif not scene.shard.exact[traffic.calls.request[missed]].all():
+        sentences.append("The part of the prompt that the log lacks may be changing.")
+    elif len(inside) and contrast(name) > 0.1 and inside.mean() > 3 * outside.mean():
+        sentences.append("Look for something that changes at those moments between this log and the provider.")
+    elif missed.sum() > 0.9 * expected.sum():
+        sentences.append("Something between this log and the provider may change the prompt or its destination.")
+    else:
+        sentences.append(
+            "They follow no pattern, as with early eviction or traffic spread over several accounts or regions."
+        )
+    return " ".join(sentences)
