@@ -48,6 +48,7 @@ class Link(msgspec.Struct, kw_only=True, gc=False):
 Item: TypeAlias = Call | Link | Rejected | Skipped
 Items: TypeAlias = Iterable[Item]
 
+UNKNOWN_FORMAT = Rejected("the record is in no known format", recognised=False)
 NOT_A_PROMPT = Skipped("not a prompt to a language model")
 REPLAYED = Skipped("answered from the gateway's own cache")
 EXCLUDED = Skipped("left out by --include or --exclude")

@@ -47,7 +47,7 @@ class Labels(NamedTuple):
 class Context:
     def __init__(self, settings: "Settings") -> None:
         self.attachment: Attachment | None = None
-        self.fields_used: Counter[tuple[str, str]] | None = None  # (label, path), counted only when set
+        self.fields_used: Counter[tuple[str, str, str]] | None = None  # label, path and value, if wanted
         self._chosen = {
             label: _paths(label, paths) for label in ("agent", "route") if (paths := getattr(settings, label))
         }
@@ -88,7 +88,7 @@ class Context:
         if value is not None and (name := text(value)):
             setattr(item, label, name)
             if self.fields_used is not None:
-                self.fields_used[label.removeprefix("default_"), path] += 1
+                self.fields_used[label.removeprefix("default_"), path, name] += 1
 
 
 def _paths(label: str, chosen: str) -> list[str]:

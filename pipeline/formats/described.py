@@ -10,7 +10,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from pipeline.call import Call, Usage
+from pipeline.call import Call
 from pipeline.dialects.decoding import dump
 from pipeline.dialects.response import read_response
 from pipeline.dialects.usage import count, read_usage
@@ -55,18 +55,17 @@ def described_format(name: str, paths: FieldPaths) -> Format:
         recognised = [frozenset(lists["recognise"])]
     else:
         content = [*lists["request"], *lists["response"], *lists["usage"], *lists["input_tokens"]]
-        times = [_first_keys(path) for path in (*lists["timestamp"], *lists["end_time"])] or [{None}]
-        keys = {key for path in content for key in _first_keys(path)}
-        recognised = [frozenset(filter(None, (key, time))) for key in sorted(keys) for time in set().union(*times)]
+        times = _first_keys([*lists["timestamp"], *lists["end_time"]])
+        recognised = [frozenset((key, time)) for key in _first_keys(content) for time in times or [key]]
     labels = Labels(*(lists[key] for key in ("labels", "agent", "route", "session", "release")))
     read = partial(_read, paths, lists, labels)
     title = _PRESET_TITLES.get(name, f"[formats.{name}] of cacheleak.toml")
     return Format(name, title, tuple(recognised), read, {"absent": paths.advice} if paths.advice else {})
 
 
-def _first_keys(path: str) -> set[str | None]:
-    """The top-level keys that a path can start with, given that a key may hold dots."""
-    return {path, re.split(r"[.\[]", path)[0]}
+def _first_keys(paths: list[str]) -> list[str]:
+    """The top-level keys that these paths can start with, given that a key may hold dots."""
+    return [path[: end.start()] for path in paths for end in re.finditer(r"[.\[]|$", path)]
 
 
 def _read(paths: FieldPaths, lists: Mapping[str, list[str]], labels: Labels, record: Record, context: Context) -> Items:
@@ -90,7 +89,7 @@ def _read(paths: FieldPaths, lists: Mapping[str, list[str]], labels: Labels, rec
     call.usage = best_usage(read_usage(parsed(value("usage"))), response.usage, own_counts)
     call.failed = call.failed or _is_failure(value("status"))
     call.model = call.model or text(value("model")) or (endpoint and endpoint.model)
-    if not is_language_model(call.model or (body and body.model_name)):
+    if not is_language_model(call.model or (body.model_name if body else None)):
         return (NOT_A_PROMPT,)
     if not (body or call.usage or call.failed):
         raise BadRecord("the record has neither a request body nor usage at the format's paths")

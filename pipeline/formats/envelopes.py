@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from msgspec import Raw
 
-from pipeline.dialects.decoding import decode
+from pipeline.dialects.decoding import decode, dump
 from pipeline.errors import BadRecord
 from pipeline.formats.base import Rejected, Skipped
 from pipeline.formats.otlp import unwrap_export, unwrap_row
@@ -37,12 +38,12 @@ def unwrap(record: Record) -> Sequence[Record | Rejected | Skipped] | None:
         return _HOUSEKEEPING
     for key in _LIST_FIELDS:
         if key in fields and (entries := entries_of(fields[key])) is not None:
-            return [Record(entry) for entry in entries] or _EMPTY
+            return _records(entries) or _EMPTY
     message = unquoted(fields.get("@message") or (fields.get("message") if "timestamp" in fields else None))
     return [Record(message)] if isinstance(message, Raw | str | dict) else None
 
 
-def entries_of(value: object) -> list[Raw] | list[object] | None:
+def entries_of(value: object) -> list[Any] | None:
     """The entries of a list, left encoded if it was. None for anything but a list."""
     value = unquoted(value)
     if isinstance(value, Raw | str | bytes):
@@ -51,6 +52,10 @@ def entries_of(value: object) -> list[Raw] | list[object] | None:
         except BadRecord:
             return None
     return value if isinstance(value, list) else None
+
+
+def _records(entries: list[Any]) -> list[Record]:
+    return [Record(entry if isinstance(entry, Raw | dict) else dump(entry)) for entry in entries]
 
 
 def _unwrap_other(data: bytes) -> Sequence[Record | Rejected | Skipped] | None:
@@ -68,4 +73,4 @@ def _unwrap_other(data: bytes) -> Sequence[Record | Rejected | Skipped] | None:
         return [Record({"messages": entries})]
     if "field" in first:  # a row of CloudWatch Insights
         return [Record(mapping(Raw(data)))]
-    return [Record(entry) for entry in entries] if first or entries_of(entries[0]) else None
+    return _records(entries) if first or entries_of(entries[0]) else None

@@ -11,6 +11,7 @@ from pipeline.formats.context import Context, Labels
 from pipeline.formats.envelopes import entries_of
 from pipeline.formats.messages import Logged, add_fields, from_arguments
 from pipeline.formats.openinference import openinference_body
+from pipeline.formats.otel_genai import genai_call, is_genai_call
 from pipeline.formats.record import Record, mapping, record_of, text, unquoted
 from pipeline.formats.spans import linked, new_link, read_span
 from pipeline.formats.times import elapsed_ms
@@ -109,7 +110,7 @@ def _generation(record: Record, link: Link) -> Call:
 
 def _span_call(span: Record) -> Call | None:
     if span.get("langfuse.observation.type") != "generation":
-        return None
+        return genai_call(span) if is_genai_call(span) else None  # another library's span, labelled by Langfuse's SDK
     body, fidelity = _body(span.get("langfuse.observation.input"), span.get("langfuse.observation.model.parameters"))
     usage = _usage(span.mapping("langfuse.observation.usage_details"))
     call = new_call(None, body, Response(None, text(span.get("langfuse.observation.model.name")), usage), fidelity)
@@ -165,6 +166,7 @@ LANGFUSE = Format(
     "Langfuse observations",
     signatures(
         "spanId langfuse.observation.type",
+        "spanId langfuse.trace.name",
         "id trace_id type start_time",
         "id traceId type startTime",
         "trace observations",

@@ -14,7 +14,6 @@ from pipeline.formats.times import elapsed_ms
 # The run's own `session_id` is the project, not a conversation.
 _LABELS = Labels(holders=("extra.metadata", "tags"))
 _ANSWER = "generations[0][0].message.kwargs"
-_PROVIDERS = {"amazon_bedrock": "bedrock", "google_vertexai": "vertex", "google_genai": "gemini"}
 _UNFINISHED = Skipped("a run that had not finished")
 
 
@@ -61,7 +60,7 @@ def _call(record: Record, link: Link) -> Call:
     ):
         call.usage = call.usage._replace(read_tokens=0)  # the wrapper leaves out a zero
     call.failed = call.usage is None and (bool(record.get("error")) or record.get("status") == "error")
-    call.provider = _PROVIDERS.get(provider or "", provider)
+    call.provider = provider
     call.model = call.model or text(outputs.at("llm_output.model_name") or metadata.get("ls_model_name"))
     call.latency_ms = elapsed_ms(link.started_us, record.get("end_time"))
     call.ttft_ms = elapsed_ms(link.started_us, record.get("first_token_time"))

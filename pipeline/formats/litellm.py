@@ -94,7 +94,7 @@ def _judged(body: Body, logged: Any, fidelity: Fidelity) -> Logged:
     messages = items(body.messages or body.input)
     if not body.has_prompt or (len(messages) == 1 and holds(messages[0], _PLACEHOLDERS)):
         return NO_BODY
-    return body, "truncated" if holds(logged, _CUTS) else fidelity
+    return body, "truncated" if holds(logged, (b"truncated",)) and holds(logged, _CUTS) else fidelity
 
 
 _LOG_MESSAGES = "Leave `turn_off_message_logging` unset in `litellm_settings`."
@@ -104,7 +104,7 @@ PAYLOADS = Format(
     signatures("call_type startTime model_parameters", "call_type startTime hidden_params"),
     read_payload,
     {
-        "partial": "LiteLLM's payload drops a `system` given as content blocks on /v1/messages. Its spend log keeps it: "
+        "partial": "LiteLLM's payload drops a `system` given as blocks on /v1/messages. Its spend log keeps it: "
         "set `store_prompts_in_spend_logs: true`, raise MAX_STRING_LENGTH_PROMPT_IN_DB, and read that export as well.",
         "truncated": "LiteLLM shortened text or images in these payloads. Its `s3_v2` and `gcs_bucket` callbacks keep "
         "text whole, and MAX_BASE64_LENGTH_FOR_LOGGING sets the limit for images.",

@@ -40,7 +40,7 @@ def from_arguments(logged: Any) -> Logged:
         body.messages = _encoded(converted)
     elif not present(body.tools):
         _lift_tool_schemas(body, messages)
-    if body.model is None and any(_RESPONSES_ITEM.search(message) for message in messages[-2:]):  # type: ignore[call-overload]
+    if body.model is None and any(_RESPONSES_ITEM.search(message) for message in messages[-2:]):
         body.input, body.messages = body.messages, None
     return body, "exact"
 

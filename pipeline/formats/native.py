@@ -10,10 +10,10 @@ from pipeline.dialects.decoding import Json, as_object, decode
 from pipeline.dialects.response import read_response
 from pipeline.dialects.usage import read_usage
 from pipeline.errors import BadRecord
-from pipeline.formats.base import Format, Items, signatures
-from pipeline.formats.calls import NO_RESPONSE, any_body, is_error_status, new_call, with_prompt
+from pipeline.formats.base import NOT_A_PROMPT, UNKNOWN_FORMAT, Format, Items, signatures
+from pipeline.formats.calls import NO_RESPONSE, any_body, is_error_status, is_language_model, new_call, with_prompt
 from pipeline.formats.context import Context, Labels
-from pipeline.formats.record import Record, number, parsed, text
+from pipeline.formats.record import Record, number, parsed, record_of, text
 from pipeline.formats.times import to_micros
 
 _LABELS = Labels(agent=["agent"], route=["route"], session=["session"], release=["release"])
@@ -40,40 +40,40 @@ class NativeRecord(msgspec.Struct, gc=False):
 _DECODER = msgspec.json.Decoder(NativeRecord)
 
 
-def unmistakable(data: Json) -> NativeRecord | None:
-    """The record, if no other format could claim it. Almost every native record is, and so is decoded only once."""
+def unmistakable_call(data: Json) -> Call | None:
+    """None unless no other format could claim the record. Almost every native one is decoded only here."""
     fields = decode(_DECODER, data)
-    return (
-        fields if fields.timestamp is not None and type(fields.request) is Body and fields.request.has_prompt else None
-    )
+    body = fields.request
+    if fields.timestamp is None or type(body) is not Body or not body.has_prompt or _is_other_task(body):
+        return None
+    return _call(fields, body)
 
 
 def read_native(record: Record, context: Context) -> Items:
     fields = decode(_DECODER, record.data)
-    logged = fields.request
-    if logged is msgspec.UNSET:
-        logged = record.data
-    body = logged if type(logged) is Body else any_body(logged)
-    call = call_of(fields, with_prompt(body))
+    is_bare = fields.request is msgspec.UNSET
+    body = fields.request if type(fields.request) is Body else any_body(record.data if is_bare else fields.request)
+    if is_bare and not body.model_name and (body.messages or body.contents) and not _lists_messages(body):
+        return (UNKNOWN_FORMAT,)  # plenty of other files have a field of that name
+    if _is_other_task(body):
+        return (NOT_A_PROMPT,)
+    call = _call(fields, with_prompt(body))
     if call.body is None:
-        if fields.request is msgspec.UNSET or not (call.usage or call.failed):
+        if is_bare or not (call.usage or call.failed):
             raise BadRecord("the record has no request body")
         call.model = call.model or body.model_name
     call.agent = call.route = call.session = call.release = None
     return context.finish(call, record, _LABELS)
 
 
-def call_of(fields: NativeRecord, body: Body | None) -> Call:
+def _call(fields: NativeRecord, body: Body | None) -> Call:
     response = NO_RESPONSE if fields.response is None else read_response(fields.response)
     call = new_call(to_micros(fields.timestamp), body, response)
     call.provider, call.agent, call.route = text(fields.provider), text(fields.agent), text(fields.route)
     # Most records have none of the rest, and a test costs less than a call.
     if fields.session is not None or fields.release is not None or fields.deployment is not None:
-        call.session, call.release, call.deployment = (
-            text(fields.session),
-            text(fields.release),
-            text(fields.deployment),
-        )
+        call.session, call.release = text(fields.session), text(fields.release)
+        call.deployment = text(fields.deployment)
     if fields.latency_ms is not None or fields.ttft_ms is not None:
         call.latency_ms, call.ttft_ms = number(fields.latency_ms), number(fields.ttft_ms)
     if fields.usage and call.usage is None:
@@ -83,6 +83,15 @@ def call_of(fields: NativeRecord, body: Body | None) -> Call:
     if (fields.error or fields.status) and not (call.usage and call.usage.input_tokens):
         call.failed = call.failed or bool(fields.error) or is_error_status(fields.status)
     return call
+
+
+def _is_other_task(body: Body) -> bool:
+    return not body.messages and not is_language_model(body.model_name)
+
+
+def _lists_messages(body: Body) -> bool:
+    listed = body.messages or body.contents
+    return isinstance(listed, list) and not record_of(listed[0]).fields.keys().isdisjoint(("role", "parts"))
 
 
 NATIVE = Format(

@@ -16,7 +16,6 @@ from pipeline.formats.spans import read_span
 from pipeline.formats.times import elapsed_ms, to_micros
 
 _HIDDEN = "__REDACTED__"
-_PROVIDERS = {"aws": "bedrock", "google": "gemini", "vertexai": "vertex", "mistralai": "mistral"}
 
 
 def read_openinference_span(span: Record, context: Context) -> Items:
@@ -24,11 +23,11 @@ def read_openinference_span(span: Record, context: Context) -> Items:
 
 
 def openinference_body(span: Record) -> Logged:
-    logged = span.get("input.value")
-    body = any_body(logged)
+    body = any_body(span.get("input.value"))
     # Frameworks put their own objects in input.value. Only an SDK's arguments name the model.
     if body.has_prompt and (body.model_name or not span.get("llm.input_messages.0.message.role")) and _is_sent(body):
-        return body, "truncated" if holds(logged, (_HIDDEN.encode(),)) else "exact"
+        last = items(body.messages or body.input)[-1:]
+        return body, "truncated" if last and holds(last[0], (_HIDDEN.encode(),)) else "exact"
     messages = [_message(entry) for entry in indexed(span.fields, "llm.input_messages")]
     tools = [parsed(entry.get("tool.json_schema")) for entry in indexed(span.fields, "llm.tools")]
     settings = any_body(span.get("llm.invocation_parameters"))
@@ -53,7 +52,8 @@ def _call(span: Record) -> Call:
     body, fidelity = openinference_body(span)
     output = span.parsed("output.value")
     response = read_response(output if type(output) is dict else None)
-    call = new_call(None, body, response, fidelity)
+    # Without usage, output.value is the model's answer, whose fields mean nothing here.
+    call = new_call(None, body, response if response.usage else NO_RESPONSE, fidelity)
     read = count(span.get("llm.token_count.prompt_details.cache_read"))
     if read is None and span.get("scope") == "openinference.instrumentation.anthropic":
         read = 0  # it leaves out a zero
@@ -64,13 +64,8 @@ def _call(span: Record) -> Call:
         count(span.get("llm.token_count.completion")),
     )
     call.usage = best_usage(response.usage, counts)
-    if response.usage is None:  # then output.value is the model's answer, whose fields mean nothing here
-        call = new_call(None, body, NO_RESPONSE._replace(usage=counts), fidelity)
     call.model = call.model or text(span.get("llm.model_name"))
-    provider = text(span.get("llm.provider", "llm.system")) or ""
-    call.provider = _PROVIDERS.get(provider, provider) or None
-    if span.get("llm.system") == "vertexai":
-        call.provider = "vertex"
+    call.provider = "vertex" if span.get("llm.system") == "vertexai" else text(span.get("llm.provider", "llm.system"))
     for event in map(as_object, sequence(span.get("events"))):
         if event.get("name") == "First Token Stream Event":
             call.ttft_ms = elapsed_ms(to_micros(span.get("startTime")), event.get("time"))

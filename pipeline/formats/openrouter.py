@@ -1,6 +1,6 @@
 """OpenRouter's Broadcast, whose webhook sends OpenTelemetry spans."""
 
-from pipeline.formats.base import Format, Items, Link, signatures
+from pipeline.formats.base import REPLAYED, Format, Items, Link, signatures
 from pipeline.formats.calls import holds
 from pipeline.formats.context import Context, Labels
 from pipeline.formats.otel_genai import genai_call, is_genai_call
@@ -20,6 +20,8 @@ def read_broadcast_span(span: Record, context: Context) -> Items:
     if not is_genai_call(span) or span.get("span.type") not in (None, "generation"):
         return read_span(span, context, None, _label)
     call = genai_call(span)
+    if call.usage and call.usage.input_tokens == 0 and not span.get("failed"):
+        return (REPLAYED,)  # its response cache answers with zeroed usage
     # gen_ai.provider.name is the model's author. The cache is that of whoever hosted the call.
     call.provider, call.upstream = "openrouter", text(span.get(f"{_OWN}.provider_name"))
     call.ttft_ms = number(span.get(f"{_OWN}.first_token_ms"))

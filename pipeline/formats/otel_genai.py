@@ -34,7 +34,6 @@ _WRITES = (
 )
 _READ_KEYS, _WRITE_KEYS = ([f"gen_ai.usage.{name}" for name in names] for names in (_READS, _WRITES))
 _DETAILS_EVENT = "gen_ai.client.inference.operation.details"
-_PROVIDERS = {"aws.bedrock": "bedrock", "aws": "bedrock", "gcp.vertex_ai": "vertex", "gcp.gemini": "gemini", "gcp.gen_ai": "gemini", "azure.ai.openai": "azure", "az.ai.openai": "azure", "x_ai": "xai", "mistral_ai": "mistral"}  # fmt: skip
 
 
 def read_genai_span(span: Record, context: Context) -> Items:
@@ -61,8 +60,7 @@ def genai_call(span: Record) -> Call:
     body, fidelity = genai_body(span)
     model = text(span.get("gen_ai.response.model", "gen_ai.request.model"))
     call = new_call(None, body, Response(text(span.get("gen_ai.response.id")), model, genai_usage(span)), fidelity)
-    provider = (text(span.get("gen_ai.provider.name", "gen_ai.system")) or "").lower()
-    call.provider = _PROVIDERS.get(provider, provider) or None
+    call.provider = text(span.get("gen_ai.provider.name", "gen_ai.system"))
     if (seconds := number(span.get("gen_ai.response.time_to_first_chunk"))) is not None:
         call.ttft_ms = seconds * 1000
     return call
@@ -147,7 +145,7 @@ def _events_call(record: Record, events: list[dict[str, Any]], context: Context)
     return call
 
 
-_NO_MARKERS = "OpenTelemetry's conventions leave out cache markers. OpenInference's instrumentations and native records keep them."
+_NO_MARKERS = "OpenInference's instrumentations and native records keep the markers."
 _NO_TOOLS = (
     "The spans lack tools or messages. Use an instrumentation that records `gen_ai.tool.definitions`, "
     "and raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT above its 128."

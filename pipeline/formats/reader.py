@@ -1,13 +1,13 @@
 """Records into calls. Each record is recognised by itself, so a file may mix formats and be split anywhere."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
-from pipeline.dialects.body import Body
+from pipeline.call import Call
 from pipeline.dialects.decoding import Json
 from pipeline.errors import BadRecord
 from pipeline.formats import native
-from pipeline.formats.base import Format, Item, Rejected
+from pipeline.formats.base import UNKNOWN_FORMAT, Format, Item, Rejected
 from pipeline.formats.context import Attachment, Context
 from pipeline.formats.envelopes import unwrap
 from pipeline.formats.record import Record
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 NO_FORMAT = "unknown"
 ODD_SHAPE = "a field has a shape that this format never has"
-_UNKNOWN = Rejected("the record is in no known format", recognised=False)
+_SHAPE_ERRORS = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _MOST_WRAPPINGS = 4
 _MOST_KEY_SETS = 256
 _NATIVE = native.NATIVE.name
@@ -41,11 +41,12 @@ class Reader:
         for place, data in records:
             if self._expects_native:
                 try:
-                    if fields := native.unmistakable(data):
-                        yield place, _NATIVE, native.call_of(fields, cast(Body, fields.request))
-                        continue
-                except BadRecord:
-                    pass
+                    call = native.unmistakable_call(data)
+                except (BadRecord, *_SHAPE_ERRORS):
+                    call = None
+                if call is not None:
+                    yield place, _NATIVE, call
+                    continue
             name = NO_FORMAT
             for name, item in self._items(Record(data), 0):
                 yield place, name, item
@@ -59,15 +60,17 @@ class Reader:
             if wrapped is not None:
                 for entry in wrapped:
                     yield from self._items(entry, depth + 1) if isinstance(entry, Record) else [(name, entry)]
-            elif record.fields and (log_format := log_format or self._forced):
-                name = log_format.name
-                for item in log_format.read(record, self.context):
+            elif record.fields and (chosen := log_format or self._forced):
+                name = chosen.name
+                for item in chosen.read(record, self.context):
+                    if log_format is None and type(item) is Call and not (item.body or item.usage):
+                        raise BadRecord(f"read as {name}, the record has neither a request body nor usage")
                     yield name, item
             else:
-                yield name, _UNKNOWN
+                yield name, UNKNOWN_FORMAT
         except BadRecord as error:
             yield name, Rejected(str(error), recognised=name != NO_FORMAT)
-        except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError):
+        except _SHAPE_ERRORS:
             yield name, Rejected(ODD_SHAPE, recognised=name != NO_FORMAT)
 
     def _format_of(self, record: Record) -> Format | None:

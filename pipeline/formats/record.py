@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from pipeline.dialects.decoding import Json, decode, dump, load
+from pipeline.dialects.decoding import Json, decode, dump, load, opens_with
 from pipeline.errors import BadRecord
 
 _FIELDS = msgspec.json.Decoder(dict[str, Raw])
@@ -38,7 +38,7 @@ class Record:
 
     def get(self, *keys: str) -> Any:
         """The first of these fields that is set. An empty string is unset, as it is in a CSV file."""
-        fields = self.fields
+        fields = self._fields or self.fields
         for key in keys:
             value = fields.get(key)
             if type(value) is Raw:
@@ -64,7 +64,7 @@ class Record:
 
     def at(self, path: str) -> Any:
         """The value at a path such as `metadata.tags[0]`. Keys may hold dots, and JSON in strings is entered."""
-        fields = self.fields
+        fields = self._fields or self.fields
         for key, rest in _splits(path):
             if key in fields:
                 inner = self._inner.get(key)  # an object already split is not decoded whole
@@ -98,7 +98,7 @@ def record_of(value: object) -> Record:
 
 def unquoted(value: Any) -> Any:
     """An encoded JSON string gives its text, which is often JSON in turn. Anything else is left as it is."""
-    if type(value) is Raw and memoryview(value)[:1] == b'"':
+    if type(value) is Raw and opens_with(value, b'"'):
         value = load(value)
     return _decoded_or_same(value) if type(value) is str and value[:1] == '"' else value
 

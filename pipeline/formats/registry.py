@@ -31,8 +31,8 @@ FORMATS = {
         litellm.SPEND_LOG,
         bedrock.BEDROCK,
         openrouter.OPENROUTER,
-        langfuse.LANGFUSE,
         openinference.OPENINFERENCE,
+        langfuse.LANGFUSE,
         otel_genai.GENAI,  # takes any span that the three above do not
         otel_genai.GENAI_EVENTS,
         langsmith.LANGSMITH,

@@ -25,20 +25,19 @@ _LABELS = Labels(
 _BASE64_ID = re.compile(r"[\w+/]{11}=|[\w+/]{22}==")
 
 
-def span_key(trace: object, span: object = None) -> int:
-    """A span's key in the store. Without a span, or where the root bears the trace's id, it is the trace's."""
-    trace_id, span_id = _hex(trace), _hex(span)
-    return xxh3_64_intdigest((trace_id if span_id in ("", trace_id) else f"{trace_id}/{span_id}").encode())
+def span_key(trace: object, span: object) -> int:
+    return _key(_hex(trace), _hex(span))
 
 
 def new_link(trace: object, span: object, parent: object, started: object) -> Link:
-    if not text(trace) and not text(span):
+    trace_id, span_id, parent_id = _hex(trace), _hex(span), _hex(parent)
+    if not trace_id and not span_id:
         raise BadRecord("the span has no id")
     return Link(
         started_us=to_micros(started),
-        span=span_key(trace, span),
-        parent=span_key(trace, parent) if text(parent) else None,
-        trace=span_key(trace) if text(trace) else None,
+        span=_key(trace_id, span_id),
+        parent=_key(trace_id, parent_id) if parent_id else None,
+        trace=_key(trace_id, "") if trace_id else None,
     )
 
 
@@ -72,6 +71,11 @@ def read_span(
     elif link.parent is None:
         context.default(link, "default_route", span.get("name"), "the root span's name")
     return linked(link, call, span, context)
+
+
+def _key(trace: str, span: str) -> int:
+    """A span's key in the store. Without a span, or where the root bears the trace's id, it is the trace's."""
+    return xxh3_64_intdigest((trace if span in ("", trace) else f"{trace}/{span}").encode())
 
 
 def _hex(logged: object) -> str:

@@ -48,6 +48,8 @@ _CLOCK = re.compile(
 def to_micros(value: object) -> int | None:
     """Microseconds since the epoch, or None for a time that is unset."""
     if type(value) is str:
+        if 14 < len(value) < 20 and value.isdecimal():  # OpenTelemetry's nanoseconds
+            return _from_number(int(value))
         try:
             # A bare number can pass for a compact ISO date, so only dashed dates go straight there.
             moment = datetime.fromisoformat(value) if value[4:5] == "-" else None

@@ -43,7 +43,9 @@ def with_inferred_routes(requests: pl.LazyFrame, store: "Store", window: Window)
     unrouted = requests.filter(pl.col("route").is_null(), pl.col("parts").list.len() > 0)
     heads = unrouted.group_by(head=_HEAD.hash()).agg(part=_HEAD.first(), requests=pl.len()).collect(engine="streaming")
     routes = _routes(heads, store, window)
-    inferred = _HEAD.hash().replace_strict(routes["head"], routes["route"], default=OTHER_PROMPTS, return_dtype=pl.String)
+    inferred = _HEAD.hash().replace_strict(
+        routes["head"], routes["route"], default=OTHER_PROMPTS, return_dtype=pl.String
+    )
     by_model = pl.format("{} calls", "model")
     return requests.with_columns(
         pl.col("route").fill_null(pl.when(pl.col("parts").list.len() > 0).then(inferred).otherwise(by_model))
@@ -67,7 +69,11 @@ def _openings(heads: pl.DataFrame, store: "Store", window: Window) -> pl.DataFra
     parts = heads.select("head", "part").explode("part").with_row_index("order")
     blocks = store.blocks(window, parts["part"].unique())
     is_text, role = pl.col("kind") == "text", pl.col("role")
-    holds = {"tools": role == "tools", "system": role.is_in(["system", "developer"]) & is_text, "user": (role == "user") & is_text}
+    holds = {
+        "tools": role == "tools",
+        "system": role.is_in(["system", "developer"]) & is_text,
+        "user": (role == "user") & is_text,
+    }
     values = {"tools": pl.col("name").fill_null(pl.col("canonical_hash").cast(pl.String))}
     is_message = ~role.is_in(["tools", "system", "developer"])
     opening = (
@@ -81,7 +87,7 @@ def _openings(heads: pl.DataFrame, store: "Store", window: Window) -> pl.DataFra
         )
         .with_columns(pl.col("tools").list.sort())
     )
-    # A conversation is one opening however its system prompt changes, so that it makes no template by itself.
+    # All the turns of a conversation are one opening, so that its first message makes no template by itself.
     conversation = pl.when(pl.col("user").list.len() > 0).then(pl.col("user").hash()).otherwise(pl.col("system").hash())
     return opening.join(heads.select("head", "requests"), on="head").with_columns(opening=conversation)
 
@@ -90,13 +96,20 @@ def _named(openings: pl.DataFrame, clue: _Clue, total_requests: int, store: "Sto
     """The route of each head whose clue belongs to a family that is large enough."""
     units = (
         openings.group_by(clue.column)
-        .agg("head", chars=pl.col(f"{clue.column}_chars").first(), openings=pl.col("opening").n_unique(), requests=pl.sum("requests"))
+        .agg(
+            "head",
+            chars=pl.col(f"{clue.column}_chars").first(),
+            openings=pl.col("opening").n_unique(),
+            requests=pl.sum("requests"),
+        )
         .sort(-pl.col("openings").cast(pl.Int64), clue.column)
     )
     families = Families()
     members = [
         families.add(text, opened, requests)
-        for text, opened, requests in zip(_texts(units, clue, store, window), units["openings"], units["requests"], strict=True)
+        for text, opened, requests in zip(
+            _texts(units, clue, store, window), units["openings"], units["requests"], strict=True
+        )
     ]
     families.merge_small(_OWN_FAMILY_OPENINGS)
     roots = [member and member.root for member in members]

@@ -68,9 +68,18 @@ def _calls(rows: pl.DataFrame, spans: pl.DataFrame) -> pl.DataFrame:
         .join(spans.select("span", "parent", "trace", "writer"), on="span", how="left")
         .sort("timestamp", -pl.col("latency_ms"), "span")
     )
-    beneath = calls.join(calls.select(parent="span", outer_failed="failed"), on="parent")
-    # A failed attempt beneath a call that was served in the end is a call of its own.
-    beneath = beneath.filter(~pl.col("failed") | pl.col("outer_failed")).with_columns(alone=pl.len().over("parent") == 1)
+    outer = calls.select(parent="span", outer_failed="failed", outer_output="output_tokens")
+    beneath = (
+        calls.join(outer, on="parent")
+        # A failed attempt beneath a call that was served in the end is a call of its own.
+        .filter(~pl.col("failed") | pl.col("outer_failed"))
+        # So is a call that was only made while the span above was open, which the counts then show.
+        .filter(
+            _may_equal("outer_output", "output_tokens")
+            | (pl.col("outer_output") == pl.sum("output_tokens").over("parent"))
+        )
+        .with_columns(alone=pl.len().over("parent") == 1)
+    )
     nested = beneath.filter("alone").select("span", outer="parent")
     sums = beneath.filter(~pl.col("alone")).select(span="parent")
     calls = calls.join(sums, on="span", how="anti")
@@ -91,16 +100,20 @@ def _twins(calls: pl.DataFrame, by: list[str]) -> pl.DataFrame:
     calls = calls.drop_nulls(by).with_columns(
         end=pl.col("timestamp").dt.epoch("us") / 1000 + pl.col("latency_ms").fill_null(0)
     )
-    before = pl.col("span", "writer", "end", "request_id", "input_tokens").shift().over(by).name.suffix("_before")
+    before = pl.col("span", "writer", "end", "request_id", "output_tokens").shift().over(by).name.suffix("_before")
     return (
         calls.with_columns(before)
         .filter(
             pl.col("writer") != pl.col("writer_before"),
             pl.col("end") <= pl.col("end_before") + 1,
-            *((pl.col(name) == pl.col(f"{name}_before")).fill_null(True) for name in ("request_id", "input_tokens")),
+            *(_may_equal(name, f"{name}_before") for name in ("request_id", "output_tokens")),
         )
         .select("span", outer="span_before")
     )
+
+
+def _may_equal(one: str, other: str) -> pl.Expr:
+    return (pl.col(one) == pl.col(other)).fill_null(True)
 
 
 def _merged(rows: pl.DataFrame) -> pl.DataFrame:
