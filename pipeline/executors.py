@@ -4,9 +4,10 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from operator import length_hint
 from typing import Any, ParamSpec, TypeVar
 
 from pipeline.errors import CacheleakError
@@ -65,14 +66,17 @@ def runs_here(executor: Executor | None, shards: int) -> bool:
 
 
 def run_shards(
-    executor: Executor | None, function: Callable[[Shard], Outcome], shards: Sequence[Shard]
+    executor: Executor | None, function: Callable[[Shard], Outcome], shards: Iterable[Shard], count: int | None = None
 ) -> Iterator[Outcome]:
-    """Each shard's outcome, in order. A cluster may run a shard twice, so that must be harmless."""
-    if executor is None or runs_here(executor, len(shards)):
+    """Each shard's outcome, in order. A cluster may run a shard twice, so that must be harmless.
+
+    Large shards can be made as they are needed, by an iterator that comes with its `count`.
+    """
+    if executor is None or runs_here(executor, length_hint(shards) if count is None else count):
         yield from map(function, shards)
         return
     try:
-        yield from map_ahead(executor, function, shards, ahead=4 * worker_count(executor))
+        yield from map_ahead(executor, function, shards, ahead=worker_count(executor) * (4 if count is None else 1))
     except BrokenExecutor as error:
         raise CacheleakError(
             "A worker process was killed, probably for lack of memory. Nothing was lost: rerun with fewer --workers."
@@ -133,7 +137,7 @@ def _cluster(scheduler: str) -> Iterator[Workers]:
     try:
         import distributed
     except ImportError as error:
-        raise CacheleakError("--scheduler needs Dask. Install it with: pip install 'cacheleak[dask]'") from error
+        raise CacheleakError("--scheduler needs Dask. Install it with: pip install distributed") from error
 
     dask: Any = distributed
     try:

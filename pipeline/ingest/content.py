@@ -22,9 +22,10 @@ SMALL_FILE_BYTES = 1 << 20  # read in one go
 LONGEST_FIRST_LINE = 16 << 20  # JSON with a longer one is split as a document
 MOST_LAYERS = 3  # Firehose compresses what CloudWatch has compressed already
 SAMPLE_BYTES = 64 << 10
+FINGERPRINT_BYTES = 4096  # of a file that has no first line
 
 BLANK = re.compile(rb"(?:\xef\xbb\xbf)?[\s\0]*+")
-ARRAY = re.compile(rb"\[\s*+(?:[{\[\]]|\Z)")
+ARRAY = re.compile(rb"\[\s*+(?:\[\s*+)?(?:[{\]]|\Z)")
 RECORD_LINE = re.compile(rb'\n(?:\S++ )?\{\s*+"')
 CSV_HEADER = re.compile(
     rb'(?:"?[A-Za-z_@][\w.@ ()\[\]/-]*+"?)?(?:[,;\t] ?"?[A-Za-z_@][\w.@ ()\[\]/-]*+"?)++\r?(?:\n|\Z)'
@@ -49,7 +50,7 @@ class Content:
         line_end = self.head.find(b"\n", start) + 1
         self.container = _container(self.head, start, line_end)
         # Appending to a log never changes its first line, so that line names it through growth and renaming.
-        end = line_end or len(self.head) if self.container == "JSON lines" else start + SAMPLE_BYTES
+        end = line_end or len(self.head) if self.container == "JSON lines" else start + FINGERPRINT_BYTES
         self.fingerprint = xxh3_64_intdigest(self.head[:end].rstrip())
 
     @property

@@ -191,7 +191,7 @@ def _value_end(buffer: bytes, at: int, ended: bool = False) -> int | None:
 
 def _end_of_damage(buffer: bytes, at: int) -> int | None:
     """A value that is not strict JSON ends where its brackets close, or at a line that opens as its own did."""
-    opening, depth = _line_opening(buffer, at), 0
+    opening, depth = _line_opening(buffer, at) or b"\n", 0
     for token in TOKEN.finditer(buffer, at):
         if token[0] == opening:
             return token.start()

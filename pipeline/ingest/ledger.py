@@ -46,10 +46,11 @@ class Ledger:
         if previous and previous.log != start.log and _was_corrected(previous, checkpoint):
             self.reread[f"{previous.log:x}"] = 0
         if start.earlier and start.earlier.origin != origin:
-            if start.holds_earlier and not start.offset and reading.sound_records and not reading.try_again:
-                self.relabelled.append((f"{start.earlier.origin:x}", f"{origin:x}"))
-            elif not reading.sound_records or reading.try_again:
+            # Settings that make nothing of the log, such as a wrong --format, must not erase what others read.
+            if reading.try_again or not (reading.calls or reading.excluded):
                 checkpoint.origin = start.earlier.origin
+            elif start.holds_earlier and not start.offset:
+                self.relabelled.append((f"{start.earlier.origin:x}", f"{origin:x}"))
 
     def _troubles(self, checkpoint: Checkpoint, reading: Reading) -> list[Trouble]:
         """Also fills in the checkpoint's counts of it."""
@@ -118,6 +119,7 @@ def _add(whole: Reading, reading: Reading) -> None:
         whole.last_line_bytes, whole.last_line_hash = reading.last_line_bytes, reading.last_line_hash
     whole.calls += reading.calls
     whole.sound_records += reading.sound_records
+    whole.excluded |= reading.excluded
     whole.recognised |= reading.recognised
     whole.try_again = reading.try_again
     if reading.closing_us is not None:

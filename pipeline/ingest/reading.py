@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 
 from pipeline.call import Call
 from pipeline.errors import BadRecord
-from pipeline.formats.base import Link, Rejected
+from pipeline.formats.base import EXCLUDED, Link, Rejected
 from pipeline.formats.reader import Reader
 from pipeline.ingest import containers
 from pipeline.ingest.content import Content, open_content
@@ -44,6 +44,7 @@ class Reading(msgspec.Struct, gc=False):
     last_line_hash: int = 0
     calls: int = 0
     sound_records: int = 0
+    excluded: bool = False  # some call was left out on purpose
     recognised: bool = False  # some record is in a known format, sound or not
     meant_as_log: bool = True
     rejections: Rejections | None = None
@@ -147,6 +148,8 @@ class PieceReader:
                     self._note_time(item.started_us)
             elif type(item) is Link:
                 writer.add_link(item)
+            elif item == EXCLUDED:
+                reading.excluded = True
             if type(item) is not Rejected:
                 reading.sound_records += 1
             elif item.recognised:

@@ -1,5 +1,6 @@
 """Ingest: list the sources, read what is new in shards, and make it visible with one commit."""
 
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -24,12 +25,13 @@ from pipeline.ingest.summary import IngestSummary, too_many_unreadable
 from pipeline.settings import Settings
 from pipeline.store.checkpoints import checkpoint_frame, checkpoints_of, load_checkpoints, standing_readings
 from pipeline.store.commits import PROBLEMS_SHOWN, Commit, covers, standing_troubles, trouble_within, unique_name
-from pipeline.store.files import Entry
+from pipeline.store.files import Entry, full_address
 from pipeline.store.late import late_calls
 from pipeline.store.store import Store
 from pipeline.window import Window
 
 STAGE = "Reading logs"
+REPORT_FILES = r"/(?:report\.(?:html|json)|requests\.parquet|summary\.md|metrics\.prom|email[^/]*\.eml)"
 ROTATIONS_REMEMBERED = 10_000
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -46,7 +48,8 @@ def ingest(
     window = window or Window()
     Reader(settings)  # refuses bad settings before any work is done
     store.refresh()
-    listed = list_files(sources, window, leave_out=store.address)
+    reports = re.compile(re.escape(full_address(settings.out)) + REPORT_FILES)
+    listed = [entry for entry in list_files(sources, window, store.address) if not reports.fullmatch(entry.address)]
     attachments = {entry.name: entry.address for entry in listed if is_attachment(entry.address)}
     logs = {storable(entry.address): entry for entry in listed if not (attachments and is_attachment(entry.address))}
     history = load_checkpoints(store.folder, store.commits, {source.rpartition("/")[0] for source in logs})
@@ -70,13 +73,12 @@ def ingest(
         new = checkpoint_frame(ledger.checkpoints)
         if changed:
             _complete(commit, ledger, new, store)
+            store.folder.write_commit(commit)
     except BaseException:
         with suppress(OSError, CacheleakError):
             store.folder.discard(commit.name)
         raise
-    if changed:
-        store.folder.write_commit(commit)
-        store.refresh()
+    store.refresh()
     return _summary(commit, store, logs, changed, pl.concat([history, new]), new, window)
 
 

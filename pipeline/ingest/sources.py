@@ -6,16 +6,17 @@ from datetime import date, timedelta
 from fnmatch import fnmatchcase
 
 from pipeline.errors import CacheleakError
-from pipeline.store.files import Entry, Files, files_at, full_address, reason
+from pipeline.store.files import Entry, Files, files_at, full_address, is_remote, reason
 from pipeline.window import Window
 
 STANDARD_INPUT = Entry("-", "pipe")
 GLOB = re.compile(r"[*?\[]")
 # 2027-01-02, 20270102, dt=2027-01-02, 2027/01/02, year=2027/month=1/day=2, y=2027/m=01/d=02
 DATE_FOLDER = re.compile(
-    r"/(?:\w+=)?(20\d\d)(?:[-_]?(\d\d)[-_]?(\d\d)(?:[-T_ ]\d\d)?|/(?:\w+=)?(\d\d?)/(?:\w+=)?(\d\d?))$", re.ASCII
+    r"/(?:\w+=)?(20\d\d)[-_]?(\d\d)[-_]?(\d\d)(?:[-T_ ]\d\d)?$|/(?:y\w*=)?(20\d\d)/(?:m\w*=)?(\d\d?)/(?:d\w*=)?(\d\d?)$",
+    re.ASCII | re.IGNORECASE,
 )
-NEVER_LOGS = {".git", ".venv", "node_modules", "__pycache__"}
+NEVER_LOGS = {".cacheleak", ".git", ".venv", "node_modules", "__pycache__"}
 WIDEST_WALK = 2000  # with more folders than this on one level, a bucket is cheaper to list whole
 
 
@@ -79,7 +80,8 @@ class _Walk:
     def below(self, folders: list[str]) -> Iterator[Entry]:
         while folders:
             # A bucket lists a whole tree in one paged request, but cannot leave folders out of it.
-            whole = self.files.concurrency > 1 and (not self.by_date or len(folders) > WIDEST_WALK)
+            selective = self.by_date and self.files.lists_one_level and len(folders) <= WIDEST_WALK
+            whole = is_remote(folders[0]) and not selective
             entries = self.children(folders, recursive=whole)
             unwanted = {entry.address for entry in entries if entry.kind == "folder" and not self.wanted(entry.address)}
             files = (entry for entry in entries if entry.kind == "file")

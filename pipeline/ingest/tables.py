@@ -26,12 +26,14 @@ def csv_records(content: Content) -> Iterator[Record]:
     text = _Text(content.stream())
     rows = csv.reader(text, delimiter=max(",;\t", key=header.count))
     names: list[str] = []
+    in_refused_row = False  # whose further lines look like short rows
     while True:
         offset, line = text.offset, rows.line_num + 1
         try:
             row = next(rows, None)
         except csv.Error as error:
             yield offset, line, Unreadable(f"the row is not valid CSV ({str(error).partition(' - ')[0]})")
+            in_refused_row = True
             continue
         if row is None:
             return
@@ -40,8 +42,9 @@ def csv_records(content: Content) -> Iterator[Record]:
         if not names:
             names = row
         elif len(row) == len(names):
+            in_refused_row = False
             yield offset, line, _encode(dict(zip(names, row, strict=True)))
-        else:
+        elif not in_refused_row:
             yield offset, line, Unreadable(f"the row has {len(row)} cells and the header has {len(names)}")
 
 

@@ -60,5 +60,4 @@ class TableWriter:
         hashes = folder.read(texts, TEXTS, lambda table: table.select("rendered_hash").head(MOST_HELD).collect())
         parts = folder.read(blocks, BLOCKS, lambda table: table.select("part").head(MOST_HELD).collect())
         # A part whose text was pruned is new again. Calls with no time share one partition for ever.
-        pruned = len(folder.local_paths(texts)) < len(texts)
-        return () if pruned else parts.to_series().to_list(), hashes.to_series().to_list()
+        return () if folder.any_pruned(texts) else parts.to_series().to_list(), hashes.to_series().to_list()

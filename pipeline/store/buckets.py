@@ -10,7 +10,7 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar, cast
 from urllib.parse import urlsplit
 
 from pyarrow import fs
@@ -34,18 +34,26 @@ class Bucket(Files):
         self._prefix = f"{scheme}://"
         self._system = system
         self._down_until = 0.0
+        # For Google's buckets, pyarrow leaves out a folder unless an empty object stands for it.
+        self.lists_one_level = scheme != "gs"
 
     def entry(self, address: str) -> Entry | None:
         info = self.retried(lambda: self._system.get_file_info(self._path(address)))
         return None if info.type == fs.FileType.NotFound else self._entry(info)
 
     def entries(self, folder: str, recursive: bool = False) -> list[Entry]:
-        selector = fs.FileSelector(self._path(folder), allow_not_found=True, recursive=recursive)
-        return [self._entry(info) for info in self.retried(lambda: self._system.get_file_info(selector))]
+        deep = recursive or not self.lists_one_level
+        selector = fs.FileSelector(self._path(folder), allow_not_found=True, recursive=deep)
+        found = {self._entry(info) for info in self.retried(lambda: self._system.get_file_info(selector))}
+        for parent in {entry.address.rpartition("/")[0] for entry in found}:
+            while len(parent) > len(folder):
+                found.add(Entry(parent, "folder"))
+                parent = parent.rpartition("/")[0]
+        return [entry for entry in found if recursive or entry.address.rpartition("/")[0] == folder]
 
     def open(self, address: str) -> BinaryIO:
-        download = _Download(self, self.retried(lambda: self._system.open_input_file(self._path(address))))
-        return download  # type: ignore[return-value]
+        file = self.retried(lambda: self._system.open_input_file(self._path(address)))
+        return cast(BinaryIO, _Download(self, file))
 
     def write(self, address: str, data: bytes | memoryview) -> None:
         def upload() -> None:

@@ -31,6 +31,7 @@ class Files(ABC):
     """Every method raises OSError for a failure, and FileNotFoundError for a file that is not there."""
 
     concurrency = 1
+    lists_one_level = True  # for less than a listing of the whole tree costs
 
     @abstractmethod
     def entry(self, address: str) -> Entry | None: ...

@@ -14,7 +14,7 @@ import xxhash
 
 from pipeline.errors import CacheleakError
 from pipeline.store.commits import Commit, DataFile, Table, day_folder, unique_name
-from pipeline.store.files import Entry, Files, files_at, full_address, reason
+from pipeline.store.files import Entry, Files, files_at, full_address, is_remote, reason
 from pipeline.store.schema import FORMAT_VERSION
 
 Answer = TypeVar("Answer")
@@ -75,6 +75,9 @@ class StoreFolder:
 
     def discard(self, run: str) -> None:
         """Removes what a failed ingest wrote, which may be what filled the disk."""
+        # A bucket may yet take a commit whose upload seemed to fail.
+        if is_remote(self.address) or self.files.entry(f"{self.root}/commits/{run}.json"):
+            return
         for folder in ("days", "checkpoints"):
             for entry in self.listing(folder, recursive=True):
                 if entry.name.startswith(run):
@@ -90,6 +93,10 @@ class StoreFolder:
                 paths, before = self.local_paths(files), paths
                 if paths == before:
                     raise
+
+    def any_pruned(self, texts: Sequence[DataFile]) -> bool:
+        with self.failing_to("read"):
+            return not all(self.files.map(self.files.entry, [f"{self.root}/{file.path}" for file in texts]))
 
     def local_paths(self, files: Sequence[DataFile]) -> list[str]:
         """Pruned text is left out."""

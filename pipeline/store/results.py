@@ -2,9 +2,10 @@
 
 import io
 import re
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import polars as pl
@@ -101,6 +102,21 @@ class Results:
             f"The store's file {self.folder.root}/{path} is damaged. To rebuild it, delete it and run "
             "`cacheleak analyze` for the window in its name."
         )
+
+
+class LoadedOnUse(Sequence[Result]):
+    """So that going through a month of large results takes the memory of one."""
+
+    def __init__(self, results: Results, files: list[ResultFile]) -> None:
+        self._results, self._files = results, files
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return LoadedOnUse(self._results, self._files[index])
+        return self._results.load(self._files[index]).result
 
 
 def was_asked_for(window: Window) -> bool:

@@ -6,13 +6,16 @@ Logs repeat almost all of them, so requests name their parts by key and blocks n
 
 import polars as pl
 
+from pipeline.dialects.blocks import LONG_MARKER as LONG_MARKER
+from pipeline.dialects.blocks import NO_MARKER as NO_MARKER
+from pipeline.dialects.blocks import SHORT_MARKER as SHORT_MARKER
+
 FORMAT_VERSION = 1
 
 TIME = pl.Datetime("us", "UTC")
 # A system or developer message that opens the message list has the role "system" or "developer", like any other.
 ROLES = ("tools", "system", "developer", "user", "assistant", "tool")
 KINDS = ("text", "tool", "tool_use", "tool_result", "thinking", "media", "other")
-NO_MARKER, SHORT_MARKER, LONG_MARKER = 0, 1, 2
 OPENING_CHARS = 128
 
 REQUESTS = pl.Schema(

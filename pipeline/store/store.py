@@ -1,5 +1,6 @@
 """The store as the analysis sees it: the union of its commits, with each call once."""
 
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +24,7 @@ from pipeline.store.commits import (
 )
 from pipeline.store.duplicates import Distinct, distinct_requests
 from pipeline.store.folder import StoreFolder, scan
-from pipeline.store.results import Results, Saved, was_asked_for
+from pipeline.store.results import LoadedOnUse, Results, Saved, was_asked_for
 from pipeline.store.schema import BLOCKS, OUTCOMES, REQUESTS
 from pipeline.store.texts import TEXTS, Texts, select_texts
 from pipeline.window import Window
@@ -61,6 +62,12 @@ class Store:
         paths = self.folder.local_paths(self.files("blocks", window, undated=True))
         wanted = scan(paths, BLOCKS).filter(pl.col("part").is_in(parts.cast(pl.UInt64).implode()))
         return wanted.unique(["part", "position"]).sort("part", "position").collect()
+
+    def distinct_chars(self, window: Window) -> int:
+        """The length of all the different texts of the window's days."""
+        blocks = scan(self.folder.local_paths(self.files("blocks", window, undated=True)), BLOCKS)
+        lengths = blocks.group_by("rendered_hash").agg(pl.max("chars")).select(pl.col("chars").cast(pl.Int64).sum())
+        return int(lengths.collect(engine="streaming").item())
 
     def texts(self, window: Window, rendered_hashes: pl.Series) -> Texts:
         """Text that was pruned is missing from it."""
@@ -104,14 +111,14 @@ class Store:
             raise CacheleakError(f"The store at {self.address} lacks this analysis. Run `cacheleak analyze`.")
         return pl.LazyFrame(schema=OUTCOMES)
 
-    def results(self, before: datetime | None = None, since: datetime | None = None) -> list[Result]:
+    def results(self, before: datetime | None = None, since: datetime | None = None) -> Sequence[Result]:
         """Those whose window starts from `since` and before `before`, earliest first."""
         files = [
-            (window.start, window.end or window.start, file)
+            file
             for window, file in self._results.current().items()
             if window.start and (not before or window.start < before) and (not since or window.start >= since)
         ]
-        return [saved.result for saved in self.folder.files.map(self._results.load, [f for *_, f in sorted(files)])]
+        return LoadedOnUse(self._results, sorted(files, key=lambda file: file.stem))
 
     def analysed_windows(self) -> list[Window]:
         return [window for window in self._results.current() if was_asked_for(window)]
@@ -124,6 +131,8 @@ class Store:
             for window, _ in commit.late:
                 late.setdefault(window, set()).add(commit.name)
         stale = [w for w, names in late.items() if w in current and names - self._results.commits_seen(current[w])]
+        # Without its text, a new analysis would find less than the saved one did.
+        stale = [window for window in stale if not self.folder.any_pruned(self.files("texts", window))]
         return sorted(stale, key=lambda window: current[window].stem)
 
     def prune(self, before: date, dry_run: bool = False) -> pruning.Pruned:
