@@ -211,6 +211,7 @@ class Night(msgspec.Struct, kw_only=True):
     loss_usd: float | None
     hit_rate: float | None
     input_tokens: int | None = None
+    unexplained_usd: float = 0.0  # part of the loss
     recovered_usd: float = 0.0  # what earlier findings would have cost in this window, had they not been fixed
 
 

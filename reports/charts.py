@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
 
-from pipeline.result import Finding, Group, Result
+from pipeline.result import Group, Result
 from reports import wording
-from reports.escaping import label
 from reports.headline import previous_night
+from reports.overview import onset
 
-LEAST_DUE_BEFORE_ONSET = 8  # requests that the finding would have struck, had it been there all along
 MOST_BARS = 31
 LEAST_BARS = 14  # so that two nights are not drawn as two slabs
 
@@ -101,19 +100,6 @@ def timeline(group: Group, result: Result) -> Timeline | None:
     end = min(end, result.window.end or end)
     first, last = wording.day_and_time(start, zone), wording.day_and_time(end, zone)
     return Timeline("".join(line), "".join(area), first, last, [onsets[moment] for moment in sorted(onsets)])
-
-
-def onset(group: Group, finding: Finding, result: Result) -> str:
-    """When the finding began, if the group was running well before it; a first miss alone is no onset."""
-    began = finding.first_seen
-    if began is None:
-        return ""
-    before = sum(this.requests for this, following in pairwise(group.timeline) if following.start <= began)
-    due_before = before * finding.requests / max(group.requests - before, 1)
-    if due_before < LEAST_DUE_BEFORE_ONSET and not (finding.release and before):
-        return ""
-    text = f"Began {wording.day_and_time(began, wording.zone_of(result.window))}"
-    return f"{text}, with release {label(finding.release)}" if finding.release else text
 
 
 def trend(result: Result) -> Trend | None:

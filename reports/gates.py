@@ -16,7 +16,7 @@ def tripped(result: Result, fail_over: float | None, fail_under_hit_rate: float 
     lines, undecided = [], []
     if fail_over is not None:
         if totals.loss_usd is not None and totals.loss_usd > fail_over:
-            lines.append(f"The loss, ${totals.loss_usd:,.4f}, is over --fail-over ${fail_over:,g}.")
+            lines.append(f"The loss, {wording.dollars(totals.loss_usd)}, is over --fail-over ${fail_over:,g}.")
         elif reason := _unknown_loss(result):
             undecided.append(f"--fail-over cannot be judged: {reason}")
     if fail_under_hit_rate is not None:
@@ -24,7 +24,7 @@ def tripped(result: Result, fail_over: float | None, fail_under_hit_rate: float 
             undecided.append("--fail-under-hit-rate cannot be judged: the log has neither cache counts nor prompts.")
         elif totals.hit_rate < fail_under_hit_rate:
             lines.append(
-                f"The hit rate, {totals.hit_rate:.4f}, is under --fail-under-hit-rate {fail_under_hit_rate:g}."
+                f"The hit rate, {totals.hit_rate:.3f}, is under --fail-under-hit-rate {fail_under_hit_rate:g}."
             )
     if fail_on_new and (new := list(unmuted(result, ["new"]))):
         names = "; ".join(

@@ -15,6 +15,7 @@ SHORTEST_PROJECTED = timedelta(hours=1)
 DROP_SHARE, DROP_NIGHTS, DROP_LEAST_REQUESTS = 0.5, 7, 20
 UNREADABLE_SHARE = 0.1
 STEADY_WITHIN = 0.05
+NOTABLE_TOKENS = 2000  # about half a cent at common prices
 UNREAD_LOGS = "Some logs could not be read"
 
 
@@ -57,7 +58,7 @@ def headline(result: Result, extra_alerts: Sequence[Alert] = ()) -> Headline:
 
 def has_loss(figures: Figures) -> bool:
     usd = wording.priced_loss(figures)
-    return figures.loss_tokens >= 1 if usd is None else bool(figures.leak_usd) or usd >= HALF_A_CENT
+    return bool(figures.leak_tokens) or (figures.loss_tokens >= NOTABLE_TOKENS if usd is None else usd >= HALF_A_CENT)
 
 
 def is_mostly_unexplained(figures: Figures) -> bool:
@@ -78,11 +79,15 @@ def _loss(result: Result) -> Headline:
             size.append(
                 f"{percent(min(usd / totals.input_cost_usd, 1))} of {dollars(totals.input_cost_usd)} input spend"
             )
-        if (length := wording.span(result.window)) and length >= SHORTEST_PROJECTED:
+        if (length := wording.span(result.window)) and SHORTEST_PROJECTED <= length < MONTH:
             size.append(f"a projected {wording.rough_dollars(usd * (MONTH / length))} a month at this rate")
+            if length < timedelta(hours=23):
+                size[-1] += " around the clock"
         sentences = [f"That is {', and '.join(size)}."] if size else []
         sentences.append(_split(totals.leak_usd or 0.0, totals.unexplained_usd or 0.0, in_tokens=False))
-        if tokens := sum(group.loss_tokens for group in result.groups if wording.priced_loss(group) is None):
+        if tokens := sum(
+            group.loss_tokens for group in result.groups if wording.priced_loss(group) is None and has_loss(group)
+        ):
             sentences.append(f"Models with no known price lost another {compact(tokens)} tokens.")
         elif totals.unpriced_requests:
             sentences.append(f"This leaves out {counted(totals.unpriced_requests, 'request')} with no known price.")
@@ -91,16 +96,14 @@ def _loss(result: Result) -> Headline:
 
 
 def _split(named: float, unexplained: float, in_tokens: bool) -> str:
-    def spell(value: float) -> str:
-        return f"{compact(value)} tokens" if in_tokens else dollars(value)
-
+    fixable = wording.amount(None if in_tokens else named, named)
     if not unexplained:
         return "All of it has a named fix."
     if not named:
         return "None of it has a named fix: the log does not show the cause."
     if unexplained > named:
-        return f"The log does not show the cause of {spell(unexplained)}; only {spell(named)} has a named fix."
-    return f"{spell(named)} has a named fix; {spell(unexplained)} is unexplained."
+        return f"Only {fixable} has a named fix: the log does not show the cause of the rest."
+    return f"{fixable} has a named fix, and the rest is unexplained."
 
 
 def _no_loss(result: Result, incomplete: bool) -> Headline:
@@ -129,8 +132,8 @@ def _no_loss(result: Result, incomplete: bool) -> Headline:
 def _estimate_note(totals: Figures) -> list[str]:
     if not wording.is_estimate(totals):
         return []
-    share = "the" if totals.estimated_requests >= totals.requests else f"{totals.estimated_requests:,} of the"
-    return [f"These are estimates: the log has no billed cache counts for {share} requests."]
+    some = "" if totals.estimated_requests >= totals.requests else f" for {totals.estimated_requests:,} of the requests"
+    return [f"These are estimates: the log has no billed cache counts{some}."]
 
 
 def alerts(result: Result) -> list[Alert]:

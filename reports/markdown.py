@@ -2,8 +2,9 @@
 
 import re
 
-from pipeline.result import Figures, Group, Result
+from pipeline.result import Figures, Result
 from reports import overview, trust, wording
+from reports.actions import next_actions
 from reports.escaping import label
 from reports.headline import alerts, direction, headline
 
@@ -16,14 +17,16 @@ def render_markdown(result: Result) -> str:
     opening, moved = headline(result), direction(result)
     blocks = [f"## {_text(opening.lead)}{_text(f', {moved}') if moved else ''}"]
     blocks += [f"> **{_text(alert.title)}.** {_text(alert.detail)}" for alert in alerts(result)]
-    blocks.append(_text(f"{wording.period(result.window)}. {opening.detail}"))
+    blocks.append(_text(f"{opening.detail} Window: {wording.period(result.window)}."))
     if changes := overview.changes(result, CHANGES_OF_A_KIND):
         blocks.append(f"### Since {changes.since}: {changes.tally or 'nothing is new, worse or fixed'}")
         blocks.append("\n".join(f"- **{c.status}** {_name(c)}: {c.cause} {_text(c.money)}" for c in changes.listed))
     blocks += map(_table, overview.rankings(result, RANKED_GROUPS))
-    if actions := overview.actions(result, ACTIONS):
+    if actions := next_actions(result, ACTIONS):
         blocks.append("### What to do")
-        blocks += [f"{_name(a.group)}, **{_text(a.amount)}**. {_prose(f'{a.problem} {a.advice}')}" for a in actions]
+        for action in actions:
+            step = action.step
+            blocks.append(f"{_name(step.group)}, **{_text(step.amount)}**. {_prose(action.text)}")
     if result.totals.requests:
         notes = [trust.agreement_line(result), *(f"{fact}." for fact in trust.coverage_facts(result))]
         blocks.append(_text(" ".join([*notes, f"Prices: {result.price_data}." if result.price_data else ""]).strip()))
@@ -48,9 +51,9 @@ def _table(ranking: overview.Ranking) -> str:
     return "\n".join(rows)
 
 
-def _name(group: Group | overview.Change) -> str:
+def _name(group: wording.Labelled) -> str:
     """As code, where no address becomes a link and no @name a mention."""
-    text = f"{label(group.agent)} {label(group.route)}"
+    text = wording.group_name(group)
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 

@@ -1,32 +1,19 @@
-"""What every output lists after the headline: the next actions, what changed, and the ranking."""
+"""What every output lists after the headline: what changed, and the ranking."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from pipeline.result import Figures, Finding, Fixed, Group, Result, Status, add_up
 from reports import wording
+from reports.escaping import label
 from reports.headline import has_loss, is_mostly_unexplained, previous_night
-from reports.wording import counted, dollars
+from reports.wording import UNEXPLAINED, counted, dollars
 
+LEAST_DUE_BEFORE_ONSET = 8  # requests that the finding would have struck, had it been there all along
 LEAST_ROWS = 5  # groups without a loss fill a ranking up to this
-UNEXPLAINED = "Unexplained misses"
-UNEXPLAINED_ADVICE = (
-    "The logged prompts should have hit. Check that the log holds each request exactly as it was sent, "
-    "and that requests reach the same account, region and upstream."
-)
-
-
-@dataclass(frozen=True)
-class Action:
-    """The most valuable thing to do in one group."""
-
-    group: Group
-    name: str
-    amount: str
-    problem: str
-    advice: str
-    finding: Finding | None  # None for unexplained misses
 
 
 @dataclass(frozen=True)
@@ -37,6 +24,7 @@ class Change:
     cause: str
     amount: str
     before: str
+    onset: str = ""
 
     @property
     def money(self) -> str:
@@ -63,7 +51,9 @@ class Ranking:
     def rest_name(self) -> str:
         leaking = sum(map(has_loss, self.others))
         name = counted(len(self.others), "other group")
-        return f"{name}, {leaking:,} with a loss" if leaking else f"{name}, no loss found"
+        if leaking:
+            return f"{name}, {leaking:,} with a loss"
+        return f"{name}, no notable loss" if self.size(self.rest) else f"{name}, no loss found"
 
     def size(self, figures: Figures) -> float:
         return figures.loss_tokens if self.in_tokens else figures.loss_usd or 0.0
@@ -95,8 +85,10 @@ def _ranking(groups: list[Group], in_tokens: bool, limit: int) -> Ranking:
 
 
 def main_cause(group: Group) -> str:
+    if group.input_tokens is None:
+        return "Log too poor to tell"
     if not has_loss(group):
-        return "Log too poor to tell" if group.input_tokens is None else ""
+        return ""
     names = [wording.cause_name(finding) + (" (muted)" if finding.muted_reason else "") for finding in group.findings]
     if not names or is_mostly_unexplained(group):
         names.insert(0, UNEXPLAINED)
@@ -108,51 +100,40 @@ def hit_rate_after(group: Group) -> float | None:
     return max(group.findings, key=lambda finding: finding.step).hit_rate_after if group.findings else None
 
 
-def actions(result: Result, limit: int) -> list[Action]:
-    """The largest unmuted item of each group, by size. Unexplained misses lead when they are most of the loss."""
-    candidates: list[tuple[tuple[bool, float, float], Group, Finding | None]] = []
-    unexplained_leads = is_mostly_unexplained(result.totals)
-    for group in filter(has_loss, result.groups):
-        items: list[tuple[tuple[bool, float, float], Group, Finding | None]] = [
-            ((False, finding.saving_usd or 0.0, finding.saving_tokens), group, finding)
-            for finding in group.findings
-            if not finding.muted_reason
-        ]
-        if is_mostly_unexplained(group):
-            items.append(((unexplained_leads, group.unexplained_usd or 0.0, group.unexplained_tokens), group, None))
-        candidates += sorted(items, key=lambda item: item[0])[-1:]
-    candidates.sort(key=lambda item: item[0], reverse=True)
-    return [_action(group, finding) for _, group, finding in candidates[:limit]]
+class CauseTotal(NamedTuple):
+    name: str
+    groups: int
+    usd: float
 
 
-def _action(group: Group, finding: Finding | None) -> Action:
-    if finding is None:
-        return Action(
-            group, UNEXPLAINED, unexplained_amount(group), unexplained_problem(group), UNEXPLAINED_ADVICE, None
-        )
-    advice = finding.fix
-    if partners := needed_with(group, finding):
-        advice += f" It pays only together with the fix for: {partners}."
-    return Action(group, wording.cause_name(finding), saving(group, finding), finding.title, advice, finding)
+def by_cause(result: Result) -> list[CauseTotal]:
+    """The priced loss, for when the groups are too many to read."""
+    usd: dict[str, float] = defaultdict(float)
+    groups: Counter[str] = Counter()
+    for group in result.groups:
+        losses = [(wording.cause_name(finding), finding.saving_usd) for finding in group.findings]
+        losses.append((UNEXPLAINED, group.unexplained_usd))
+        groups.update({name for name, loss in losses if loss})
+        for name, loss in losses:
+            usd[name] += loss or 0.0
+    return sorted((CauseTotal(name, count, usd[name]) for name, count in groups.items()), key=lambda row: -row.usd)
 
 
 def saving(group: Group, finding: Finding) -> str:
     return wording.estimated(group, wording.amount(finding.saving_usd, finding.saving_tokens))
 
 
-def unexplained_amount(group: Group) -> str:
-    usd = None if wording.priced_loss(group) is None else group.unexplained_usd
-    return wording.amount(usd, group.unexplained_tokens)
-
-
-def unexplained_problem(group: Group) -> str:
-    struck = f"{group.unexplained_requests:,} of {counted(group.requests, 'request')}"
-    sentence = (
-        f"{struck if group.unexplained_requests else 'Requests'} missed the cache for no reason that the log shows."
-    )
-    if pattern := group.unexplained_pattern:
-        return f"{sentence} {pattern[0].upper()}{pattern[1:].rstrip('.')}."
-    return sentence
+def onset(group: Group, finding: Finding, result: Result) -> str:
+    """When the finding began, if the group was running well before it; a first miss alone is no onset."""
+    began = finding.first_seen
+    if began is None:
+        return ""
+    before = sum(this.requests for this, following in pairwise(group.timeline) if following.start <= began)
+    due_before = before * finding.requests / max(group.requests - before, 1)
+    if due_before < LEAST_DUE_BEFORE_ONSET and not (finding.release and before):
+        return ""
+    text = f"Began {wording.day_and_time(began, wording.zone_of(result.window))}"
+    return f"{text}, with release {label(finding.release, 40)}" if finding.release else text
 
 
 def needed_with(group: Group, finding: Finding) -> str:
@@ -194,7 +175,8 @@ def changes(result: Result, limit: int) -> Changes | None:
         counts[status] = len(found)
         for group, finding in found[:limit]:
             cause, amount = wording.cause_name(finding), saving(group, finding)
-            listed.append(Change(finding.status, group.agent, group.route, cause, amount, _was(finding)))
+            began = onset(group, finding, result) if finding.status == "new" else ""
+            listed.append(Change(finding.status, group.agent, group.route, cause, amount, _was(finding), began))
     counts["fixed"] = len(result.fixed)
     for fixed in result.fixed[:limit]:
         listed.append(Change("fixed", fixed.agent, fixed.route, wording.cause_name(fixed), "", _was(fixed)))

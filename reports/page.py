@@ -6,12 +6,15 @@ import shlex
 from collections.abc import Sequence
 from functools import partial
 
-from pipeline.result import Group, Result
+from pipeline.result import Result
 from reports import overview
+from reports.actions import next_actions
 from reports.headline import Alert, alerts, failure_headline, has_loss, headline, previous_night
 from reports.rendering import render
+from reports.wording import UNEXPLAINED, Labelled, cause_name
 
 RANKED_GROUPS = 15
+OPEN_CARDS = 3
 FOLDED_GROUPS = 100
 CHANGES_OF_A_KIND = 5
 
@@ -23,10 +26,17 @@ def render_page(
     # An object store's address can carry a key and options, and reports get forwarded.
     store = store and re.sub(r"^(\w+://)(?:[^?]*@)?([^?]*).*", r"\1\2", store, flags=re.DOTALL)
     rankings = overview.rankings(result, RANKED_GROUPS)
+    changes = overview.changes(result, CHANGES_OF_A_KIND)
+    first = next_actions(result, 1)
+    # What broke last night gets a card however small it is.
+    named = {(change.agent, change.route) for change in (changes.listed if changes else ()) if change.amount}
+    named |= {(action.step.group.agent, action.step.group.route) for action in first}
     carded = [group for ranking in rankings for group in ranking.rows if has_loss(group)]
+    repeats = _repeats(carded)
+    carded += [group for ranking in rankings for group in ranking.others if (group.agent, group.route) in named]
     numbers = {(group.agent, group.route): number for number, group in enumerate(carded, 1)}
 
-    def card_number(group: Group | overview.Change) -> int | None:
+    def card_number(group: Labelled) -> int | None:
         return numbers.get((group.agent, group.route))
 
     return render(
@@ -36,15 +46,29 @@ def render_page(
         agents=agents,
         headline=headline(result, extra_alerts),
         alerts=[*extra_alerts, *alerts(result)],
-        actions=overview.actions(result, 1),
-        changes=overview.changes(result, CHANGES_OF_A_KIND),
+        next_actions=first,
+        changes=changes,
         has_history=previous_night(result) is not None,
         rankings=rankings,
+        causes=overview.by_cause(result) if any(has_loss(g) for r in rankings[:1] for g in r.others) else [],
         folded_groups=FOLDED_GROUPS,
         carded=carded,
+        folded=[group for group in repeats if (group.agent, group.route) not in named],
         card_number=card_number,
         commands=partial(evidence_commands, store=store),
     )
+
+
+def _repeats(groups: Sequence[Group]) -> list[Group]:
+    """Those past the first few whose causes all have a card above, and so start folded."""
+    seen: set[str] = set()
+    repeats = []
+    for rank, group in enumerate(groups):
+        causes = {cause_name(finding) for finding in group.findings} or {UNEXPLAINED}
+        if rank >= OPEN_CARDS and causes <= seen:
+            repeats.append(group)
+        seen |= causes
+    return repeats
 
 
 def render_failure(message: str, previous: str) -> str:

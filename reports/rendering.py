@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from reports import charts, escaping, headline, overview, trust, wording
+from reports import actions, charts, escaping, headline, overview, trust, wording
 
 TEMPLATES = Path(__file__).parent / "templates"
 PROSE_CHARS = 1500
@@ -38,7 +38,9 @@ def _environment() -> jinja2.Environment:
     )
     with suppress(OSError, RuntimeError):  # no private temporary folder
         environment.bytecode_cache = _OptionalCache(pattern="cacheleak-%s.cache")
-    environment.globals.update(charts=charts, headlines=headline, overview=overview, trust=trust, wording=wording)
+    environment.globals.update(
+        actions=actions, charts=charts, headlines=headline, overview=overview, trust=trust, wording=wording
+    )
     environment.filters.update(
         label=escaping.label,
         prose=_prose,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from pipeline.result import Figures, Result
 from reports import overview, trust, wording
+from reports.actions import next_actions
 from reports.escaping import label, printable
 from reports.headline import Alert, alerts, direction, headline
 
@@ -14,7 +15,7 @@ __all__ = ["printable", "summary"]
 WIDTH = 100
 RANKED_GROUPS = 8
 CHANGES_OF_A_KIND = 3
-NAME_CHARS = 36
+NAME_CHARS = 44
 
 
 def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_alerts: Sequence[Alert] = ()) -> str:
@@ -25,12 +26,16 @@ def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_ale
     blocks.append(f"{_wrapped(lead, width)}\n{_wrapped(opening.detail, width)}")
     if (changes := overview.changes(result, CHANGES_OF_A_KIND)) and changes.listed:
         lines = [f"Since {changes.since}: {changes.tally}."]
-        lines += [f"  {c.status:<6}  {_name(c.agent, c.route)}: {c.cause} {c.money}".rstrip() for c in changes.listed]
+        lines += [
+            f"  {c.status:<6}  {wording.group_name(c, NAME_CHARS)}: {c.cause} {c.money}".rstrip()
+            for c in changes.listed
+        ]
         blocks.append("\n".join(lines))
     blocks += map(_table, overview.rankings(result, RANKED_GROUPS))
-    for action in overview.actions(result, action_count):
-        title = f"{'Fix' if action.finding else 'Look at'} {wording.group_name(action.group)} ({action.amount})"
-        blocks.append(f"{title}\n{_wrapped(f'{action.problem} {action.advice}', width, indent='  ')}")
+    for action in next_actions(result, action_count):
+        step = action.step
+        title = f"{'Fix' if step.findings else 'Look at'} {wording.group_name(step.group)} ({step.amount})"
+        blocks.append(f"{title}\n{_wrapped(action.text, width, indent='  ')}")
     if facts := trust.coverage_facts(result):
         blocks.append(_wrapped(". ".join(facts) + ".", width))
     return "\n\n".join(blocks)
@@ -39,10 +44,6 @@ def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_ale
 def _wrapped(text: str, width: int, indent: str = "") -> str:
     shown = label(" ".join(text.split()), 900)
     return textwrap.fill(shown, width, initial_indent=indent, subsequent_indent=indent, break_on_hyphens=False)
-
-
-def _name(agent: str, route: str) -> str:
-    return label(f"{agent} {route}", NAME_CHARS)
 
 
 def _table(ranking: overview.Ranking) -> str:
@@ -54,7 +55,7 @@ def _table(ranking: overview.Ranking) -> str:
     ]
     for group in ranking.rows:
         prefix = wording.compact(group.common_prefix.tokens)
-        rows.append(row(_name(group.agent, group.route), group, prefix, overview.main_cause(group)))
+        rows.append(row(wording.group_name(group, NAME_CHARS), group, prefix, overview.main_cause(group)))
     if ranking.others:
         rows.append(row(ranking.rest_name, ranking.rest))
     widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]

@@ -1,12 +1,14 @@
 """How every output spells amounts, times and causes."""
 
 from datetime import UTC, datetime, time, timedelta, tzinfo
+from typing import Protocol
 
-from pipeline.result import Cause, CommonPrefix, Figures, Finding, Fixed, Group
+from pipeline.result import Cause, CommonPrefix, Figures, Finding, Fixed
 from pipeline.window import Window
-from reports.escaping import label
+from reports.escaping import LABEL_CHARS, label
 
 UNKNOWN = "–"
+UNEXPLAINED = "Unexplained misses"
 HALF_A_CENT = 0.005
 
 CAUSE_NAMES: dict[Cause, str] = {
@@ -45,8 +47,21 @@ def cause_name(finding: Finding | Fixed) -> str:
     return _VARIETY_NAMES.get(getattr(finding, "variety", ""), CAUSE_NAMES[finding.cause])
 
 
-def group_name(group: Group | Fixed) -> str:
-    return f"{label(group.agent)} {label(group.route)}"
+class Labelled(Protocol):
+    @property
+    def agent(self) -> str: ...
+    @property
+    def route(self) -> str: ...
+
+
+def group_name(group: Labelled, limit: int = 2 * LABEL_CHARS) -> str:
+    agent = label(group.agent, max(limit // 3, limit - len(group.route) - 3))
+    agent += separator(group)
+    return agent + label(group.route, limit - len(agent))
+
+
+def separator(group: Labelled) -> str:
+    return " " if group.route.startswith("/") else " · "
 
 
 def dollars(usd: float | None) -> str:
@@ -105,7 +120,7 @@ def loss(figures: Figures) -> str:
 
 def estimated(figures: Figures, text: str) -> str:
     """Marks a figure that rests on the replay, not on the bill, for a tenth of its requests or more."""
-    return f"≈{text}" if is_estimate(figures) and text[0] not in f"<>{UNKNOWN}" else text
+    return f"≈{text}" if is_estimate(figures) and not text.startswith(("<", ">", UNKNOWN, "$0.00", "0 ")) else text
 
 
 def is_estimate(figures: Figures) -> bool:

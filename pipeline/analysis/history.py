@@ -239,5 +239,6 @@ def _point(start: datetime, figures: Figures, recovered_usd: float) -> Night:
         loss_usd=figures.loss_usd,
         hit_rate=figures.hit_rate,
         input_tokens=figures.input_tokens,
+        unexplained_usd=figures.unexplained_usd or 0.0,
         recovered_usd=recovered_usd,
     )

@@ -81,6 +81,7 @@ def _together(nights: Sequence[Night]) -> Night:
         loss_usd=total(night.loss_usd for night in nights),
         hit_rate=overall_hit_rate(nights),
         input_tokens=total(night.input_tokens for night in nights),
+        unexplained_usd=sum(night.unexplained_usd for night in nights),
         recovered_usd=sum(night.recovered_usd for night in nights),
     )
 

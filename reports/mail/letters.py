@@ -12,6 +12,7 @@ import css_inline
 
 from pipeline.result import Result
 from reports import overview, trust, wording
+from reports.actions import next_actions
 from reports.escaping import label, printable
 from reports.headline import Alert, alerts, direction, failure_headline, headline, previous_night
 from reports.rendering import render
@@ -21,7 +22,7 @@ RANKED_GROUPS = 8
 CHANGES_OF_A_KIND = 3
 ACTIONS = 3
 TEXT_WIDTH = 78
-NOTABLE_RISE = 0.1  # of the loss, as a share of input spend
+NOTABLE_RISE = 0.05  # of the unexplained loss, as a share of input spend
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,14 @@ class Letter:
 
 
 def is_news(result: Result) -> bool:
-    """Unexplained misses are no finding, so a jump in the loss counts too."""
+    """Unexplained misses are no finding, so a jump in them counts too."""
     totals, before = result.totals, previous_night(result)
     if totals.input_tokens is None or alerts(result):
         return True
     if result.fixed or any(overview.unmuted(result, ["new", "worse", "better"])):
         return True
-    share_before = (before.loss_usd or 0.0) / before.input_cost_usd if before and before.input_cost_usd else 0.0
-    muted = sum(f.saving_usd or 0.0 for g in result.groups for f in g.findings if f.muted_reason and f.status == "new")
-    return (totals.loss_usd or 0.0) - muted > (share_before + NOTABLE_RISE) * (totals.input_cost_usd or 0.0)
+    share_before = before.unexplained_usd / before.input_cost_usd if before and before.input_cost_usd else 0.0
+    return (totals.unexplained_usd or 0.0) > (share_before + NOTABLE_RISE) * (totals.input_cost_usd or 0.0)
 
 
 def report_letter(
@@ -57,7 +57,7 @@ def report_letter(
         agents=agents,
         alerts=warnings,
         changes=changes,
-        actions=overview.actions(result, ACTIONS),
+        next_actions=next_actions(result, ACTIONS),
         rankings=overview.rankings(result, RANKED_GROUPS),
     )
     text = summary(result, ACTIONS, TEXT_WIDTH, extra_alerts)

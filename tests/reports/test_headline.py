@@ -19,14 +19,14 @@ UNPRICED = group("local", findings=[finding(None)], priced=False)
             result(group(findings=[finding(10)], unexplained=2)),
             "$12.00 lost to prompt-cache misses",
             "That is 60% of $20.00 input spend, and a projected $360 a month at this rate. "
-            "$10.00 has a named fix; $2.00 is unexplained.",
+            "$10.00 has a named fix, and the rest is unexplained.",
             id="the usual night",
         ),
         pytest.param(
             result(group(findings=[finding(1)], unexplained=9)),
             "$10.00 lost to prompt-cache misses",
             "That is 50% of $20.00 input spend, and a projected $300 a month at this rate. "
-            "The log does not show the cause of $9.00; only $1.00 has a named fix.",
+            "Only $1.00 has a named fix: the log does not show the cause of the rest.",
             id="mostly unexplained",
         ),
         pytest.param(
@@ -39,7 +39,7 @@ UNPRICED = group("local", findings=[finding(None)], priced=False)
             result(group(findings=[finding(10)], estimated_requests=1000)),
             "≈$10.00 lost to prompt-cache misses",
             "That is 50% of $20.00 input spend, and a projected $300 a month at this rate. All of it has a named fix. "
-            "These are estimates: the log has no billed cache counts for the requests.",
+            "These are estimates: the log has no billed cache counts.",
             id="no usage",
         ),
         pytest.param(

@@ -1,6 +1,6 @@
 import pytest
 
-from reports.overview import actions, rankings
+from reports.overview import by_cause, rankings
 from tests.reports.results import finding, group, many_groups, result
 
 
@@ -19,32 +19,12 @@ def test_unpriced_groups_are_ranked_apart_in_tokens():
     assert [[table.loss(row) for row in table.rows] for table in tables] == [["$3.00"], ["5.0M tokens", "2.0k tokens"]]
 
 
-@pytest.mark.parametrize(
-    ("groups", "expected"),
-    [
-        pytest.param(
-            [group("a", findings=[finding(5), finding(4, "expired")]), group("b", findings=[finding(6, "tool_order")])],
-            [("b", "$6.00"), ("a", "$5.00")],
-            id="the largest fix of each group",
-        ),
-        pytest.param(
-            [group("a", findings=[finding(9, muted_reason="known"), finding(1, "expired")])],
-            [("a", "$1.00")],
-            id="a muted finding is no action",
-        ),
-        pytest.param(
-            [group("a", findings=[finding(5)]), group("b", unexplained=4), group("c", unexplained=3)],
-            [("b", "$4.00"), ("c", "$3.00"), ("a", "$5.00")],
-            id="unexplained misses lead when they are most of the loss",
-        ),
-        pytest.param([group()], [], id="healthy"),
-    ],
-)
-def test_actions(groups, expected):
-    assert [(action.group.agent, action.amount) for action in actions(result(*groups), 3)] == expected
-
-
-def test_an_action_names_the_fix_that_it_needs():
-    both = [finding(5, needs=["no_breakpoint-1"]), finding(5, "no_breakpoint", saving_tokens=1)]
-    [action] = actions(result(group(findings=both)), 1)
-    assert action.advice.endswith("It pays only together with the fix for: No cache marker.")
+def test_loss_by_cause():
+    night = result(
+        group("a", findings=[finding(5), finding(1, "tool_order")]), group("b", findings=[finding(2)], unexplained=3)
+    )
+    assert by_cause(night) == [
+        ("Timestamp in the prefix", 2, 7),
+        ("Unexplained misses", 1, 3),
+        ("Tools change order", 1, 1),
+    ]

@@ -8,7 +8,7 @@ from pipeline.analysis.history import compare_with_history
 from pipeline.result import Piece
 from reports.page import render_page
 from reports.privacy import with_quotes
-from tests.reports.results import START, TEMPLATE, finding, group, result
+from tests.reports.results import START, TEMPLATE, finding, group, many_groups, result
 
 
 def words(page):
@@ -36,7 +36,7 @@ def test_a_card_shows_its_evidence():
         finding(2, "no_breakpoint", step=1, needs=["timestamp-1"], confidence="predicted"),
     ]
     page = render_page(
-        result(group(findings=stacked, unexplained=1, unexplained_pattern="all on user turns")), "my store"
+        result(group(findings=stacked, unexplained=1, unexplained_pattern="All on user turns.")), "my store"
     )
     assert "<mark>‹timestamp›</mark>" in page
     for shown in (
@@ -90,3 +90,10 @@ def test_a_key_in_the_store_address_stays_out():
     page = render_page(result(group(findings=[finding()])), "s3://AKIA:se/cret@bucket/store?session_token=hidden")
     assert "--store s3://bucket/store<" in page
     assert not re.search("AKIA|cret|session_token", page)
+
+
+def test_a_small_new_finding_gets_a_card_and_repeats_are_folded():
+    small = group("small", findings=[finding(0.01, "expired", fix="Ask for an hour.")])
+    page = render_page(compare_with_history(result(*many_groups(60), small), [result(*many_groups(60), day=-1)]))
+    assert "Ask for an hour." in page
+    assert (page.count("<article"), page.count(", as above")) == (16, 12)

@@ -100,7 +100,7 @@ def test_terminal_summary():
     assert summary(NIGHT).splitlines() == [
         "$11.00 lost to prompt-cache misses, up from $3.00: Sat 2 Jan 2027 (UTC).",
         "That is 55% of $20.00 input spend, and a projected $330 a month at this rate. $10.00 has a named",
-        "fix; $1.00 is unexplained. Models with no known price lost another 2.5M tokens.",
+        "fix, and the rest is unexplained. Models with no known price lost another 2.5M tokens.",
         "",
         "Since 1 Jan: 2 new, 1 fixed.",
         "  new     support /chat: Timestamp in the prefix ($10.00)",
@@ -114,8 +114,8 @@ def test_terminal_summary():
         "2.5M tokens  20%     310  local /x        Timestamp in the prefix",
         "",
         "Fix support /chat ($10.00)",
-        "  A clock near the top of the system prompt changes on every request. Move the clock after the last",
-        "  `cache_control` marker.",
+        "  A clock near the top of the system prompt changes on every request. At `system[0].text`, character",
+        "  1,249. Confirmed by the bill. Move the clock after the last `cache_control` marker.",
         "",
         "1,000 requests had no known price: counted in tokens, not in dollars.",
     ]

@@ -1,0 +1,123 @@
+"""What to do next, in order of money."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pipeline.result import Finding, Group, Result, total
+from reports import wording
+from reports.headline import has_loss, is_mostly_unexplained
+from reports.wording import UNEXPLAINED, counted
+
+UNEXPLAINED_ADVICE = (
+    "Check that the log holds each request exactly as it was sent, "
+    "and that requests reach the same account, region and upstream."
+)
+
+
+class Step(NamedTuple):
+    """One fix, or several that pay only together. Without findings, a group's unexplained misses."""
+
+    group: Group
+    findings: Sequence[Finding]
+    usd: float | None
+    tokens: float
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.usd or 0.0, self.tokens
+
+    @property
+    def name(self) -> str:
+        return " + ".join(dict.fromkeys(map(wording.cause_name, self.findings))) or UNEXPLAINED
+
+    @property
+    def amount(self) -> str:
+        return wording.estimated(self.group, wording.amount(self.usd, self.tokens))
+
+    @property
+    def hit_rate_after(self) -> float | None:
+        return max((f.hit_rate_after for f in self.findings if f.hit_rate_after is not None), default=None)
+
+    @property
+    def problem(self) -> str:
+        if self.findings:
+            return " ".join(dict.fromkeys(finding.title for finding in self.findings))
+        struck = self.group.unexplained_requests
+        who = f"{struck:,} of {counted(self.group.requests, 'request')}" if struck else "Requests"
+        return f"{who} missed the cache for no reason that the log shows."
+
+    @property
+    def advice(self) -> str:
+        if not self.findings:
+            return self.group.unexplained_pattern or UNEXPLAINED_ADVICE
+        fixes = list(dict.fromkeys(finding.fix for finding in self.findings))
+        return " ".join(
+            ["Do both: neither pays alone." if len(fixes) == 2 else "These pay only together.", *fixes]
+            if fixes[1:]
+            else fixes
+        )
+
+    @property
+    def risk(self) -> str:
+        return " ".join(dict.fromkeys(finding.risk for finding in self.findings if finding.risk))
+
+
+@dataclass(frozen=True)
+class Action:
+    step: Step
+    elsewhere: str  # a sentence on the other groups that need the same
+
+    @property
+    def facts(self) -> str:
+        """Where the fault is, how sure that is, and where else it costs money."""
+        findings = self.step.findings
+        places = " and ".join(dict.fromkeys(filter(None, map(wording.place, findings))))
+        # The least sure of the findings speaks for the step.
+        sureness = sorted(wording.confidence(finding).capitalize() for finding in findings)[-1:]
+        return " ".join(filter(None, (places and f"At {places}.", *(f"{word}." for word in sureness), self.elsewhere)))
+
+    @property
+    def text(self) -> str:
+        step = self.step
+        return " ".join(filter(None, (step.problem, self.facts, step.advice, step.risk and f"Risk: {step.risk}")))
+
+
+def steps(group: Group) -> list[Step]:
+    """In the order in which the fixes were replayed."""
+    bundles: dict[frozenset[str], list[Finding]] = defaultdict(list)
+    for finding in sorted(group.findings, key=lambda finding: finding.step):
+        bundles[frozenset((finding.id, *finding.needs))].append(finding)
+    return [
+        Step(group, bundle, total(f.saving_usd for f in bundle), sum(f.saving_tokens for f in bundle))
+        for bundle in bundles.values()
+    ]
+
+
+def unexplained(group: Group) -> Step:
+    return Step(
+        group, (), None if wording.priced_loss(group) is None else group.unexplained_usd, group.unexplained_tokens
+    )
+
+
+def next_actions(result: Result, limit: int) -> list[Action]:
+    """Each cause once, where it costs most. Unexplained misses lead when they are most of the loss."""
+    by_cause: dict[str, list[Step]] = defaultdict(list)
+    for group in filter(has_loss, result.groups):
+        open_steps = [step for step in steps(group) if not all(finding.muted_reason for finding in step.findings)]
+        for step in [*open_steps, unexplained(group)] if is_mostly_unexplained(group) else open_steps:
+            by_cause[step.name].append(step)
+    leading = UNEXPLAINED if is_mostly_unexplained(result.totals) else None
+    largest = [max(alike, key=lambda step: step.size) for alike in by_cause.values()]
+    largest.sort(key=lambda step: (step.name == leading, step.size), reverse=True)
+    return [Action(step, _elsewhere(step, by_cause[step.name])) for step in largest[:limit]]
+
+
+def _elsewhere(step: Step, alike: Sequence[Step]) -> str:
+    others = [other for other in alike if other.group is not step.group and (other.usd is None) == (step.usd is None)]
+    if not others:
+        return ""
+    amount = wording.amount(total(other.usd for other in others), sum(other.tokens for other in others))
+    groups = len({id(other.group) for other in others})
+    return f"The same cause loses {wording.estimated(step.group, amount)} more in {counted(groups, 'other group')}."
