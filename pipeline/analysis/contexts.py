@@ -40,7 +40,10 @@ _COLUMNS = np.dtype(
         ("automatic", bool),
         ("by_tool_runs", bool),
         ("by_turns", bool),
-        *((name, bool) for name in ("long_renews", "implicit_marker", "drops_thinking")),
+        *(
+            (name, bool)
+            for name in ("documented", "long_renews", "implicit_marker", "tools_after_system", "drops_thinking")
+        ),
         *((name, np.int64) for name in ("lookback", "sightings")),
         *((name, np.float64) for name in ("minimum_tokens", "maximum_tokens", "step_tokens")),
         *((name, np.float64) for name in ("short_seconds", "long_seconds", "usual_miss_share")),

@@ -149,7 +149,9 @@ class Conversations:
         turns = np.flatnonzero(self.turn_starts)
         exchange, first_exchange = numbered(numbers[turns] << 32 | numbers[turns - 1])
         latest = np.minimum(np.searchsorted(turns, self.latest_turn), len(turns) - 1)
-        return np.where(traffic.owner[turns[first_exchange[exchange[latest]]]] > parent, parent, -1)
+        newer = traffic.owner[turns[first_exchange[exchange[latest]]]] > parent
+        own_words = traffic.owner[firsts[numbers[turns[latest]]]] == np.arange(len(traffic))
+        return np.where(newer & (own_words | (self.turns > self.turns[parent])), parent, -1)
 
     def _greatest(self, rows: Ints, values: Ints) -> Ints:
         greatest = np.full(len(self.traffic), -1)

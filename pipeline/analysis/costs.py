@@ -57,6 +57,6 @@ def bill_for(replayed: Replay, read: Floats) -> Bill:
 def bounded_bill(traffic: Traffic, replayed: Replay) -> Bill:
     """Held to what the real bill showed that the replay cannot explain."""
     floor = np.minimum(traffic.calls.floor_tokens, replayed.total_tokens)
-    return bill_for(
-        replayed, np.maximum(np.minimum(smooth_read(traffic, replayed), traffic.calls.ceiling_tokens), floor)
-    )
+    read = np.minimum(smooth_read(traffic, replayed), traffic.calls.ceiling_tokens)
+    # Within a step of what was billed, the request was a hit already.
+    return bill_for(replayed, np.where((floor > 0) & (read < floor + 1.5 * traffic.rule("step_tokens")), floor, read))

@@ -151,8 +151,8 @@ def _record(state: State, gains: list[Gain], ledger: Ledger, verdicts: Verdicts,
     source = np.where(final.trial.source >= 0, final.trial.source, state.trial.source)
     verdicts.compared_with[request] = np.where(parent >= 0, request[parent], source)
 
-    # A miss that a finding explains is no longer unexplained.
-    missed = final.scene.missed & (ledger.short_tokens[request] > 0)
+    # A miss that a finding explains is no longer unexplained, and one at a deliberate switch is its price.
+    missed = final.scene.missed & ~scene.switched & (ledger.short_tokens[request] > 0)
     verdicts.missed_cost_tokens[request] *= missed
     unnamed = ~missed
     for entry in sorted(booked, key=lambda entry: entry.finding.saving_tokens):

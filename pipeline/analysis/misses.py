@@ -5,13 +5,17 @@ import numpy as np
 from pipeline.analysis.arrays import Flags
 from pipeline.analysis.blocks import MEDIA, TOOL_RESULT
 from pipeline.analysis.findings import commonest_label
-from pipeline.analysis.traffic import USER
+from pipeline.analysis.traffic import TOOLS_LEVEL, USER
 from pipeline.analysis.trials import Trial
 from pipeline.causes.breaks import Breaks
+from pipeline.causes.families import STUB_CHARS
 from pipeline.causes.fix import Scene
+from pipeline.causes.naming import name_difference
 from pipeline.causes.settings import cause_of, differences
 
 _LOST_SHARE, _LOST_TOKENS = 0.02, 64
+_ALIKE_SHARE = 0.15
+_MOST_COMPARED = 100  # beyond this, a cause would have been a finding
 
 
 def direct_causes(scene: Scene, trial: Trial, wanted: Flags) -> dict[int, str]:
@@ -40,6 +44,31 @@ def direct_causes(scene: Scene, trial: Trial, wanted: Flags) -> dict[int, str]:
             causes[request] = cause_of(changed[0])
         elif traffic.rule("breakpoint")[request]:
             causes[request] = "misplaced_breakpoint"
+    return _between_conversations(scene, trial, wanted & (cacheable - trial.bill.read > slack), breaks) | causes
+
+
+def _between_conversations(scene: Scene, trial: Trial, cold: Flags, breaks: Breaks) -> dict[int, str]:
+    """For first requests that are nearly the first request before them, and still could not read it."""
+    traffic, conversations = scene.traffic, scene.conversations
+    firsts = np.flatnonzero((conversations.parent < 0) & (traffic.total_tokens >= traffic.rule("minimum_tokens")))
+    later, earlier = firsts[1:], firsts[:-1]
+    alike = cold[later] & (trial.bill.read[later] < 0.5 * trial.bill.total[later])
+    alike &= traffic.rule("salts")[later, -1] == traffic.rule("salts")[earlier, -1]
+    alike &= np.diff(traffic.calls.seconds[firsts]) <= traffic.rule("short_seconds")[later]
+    alike &= np.abs(np.diff(traffic.total_tokens[firsts])) < _ALIKE_SHARE * traffic.total_tokens[later]
+    causes: dict[int, str] = {}
+    for request, other in zip(later[alike][:_MOST_COMPARED].tolist(), earlier[alike].tolist(), strict=False):
+        own, theirs = (np.arange(traffic.starts[at], traffic.starts[at + 1]) for at in (request, other))
+        differs = traffic.chain[own[: len(theirs)]] != traffic.chain[theirs[: len(own)]]
+        new, old = own[differs.argmax()], theirs[differs.argmax()]
+        repeated = np.isin(traffic.rows.block[own], traffic.rows.block[theirs])
+        if not differs.any():
+            continue
+        if TOOLS_LEVEL in traffic.rows.level[[new, old]]:
+            if traffic.rows.tokens[own[repeated]].sum() > (1 - _ALIKE_SHARE) * traffic.total_tokens[request]:
+                causes[request] = breaks.in_tools(other, request)
+        elif len(text := scene.text(new)) > STUB_CHARS and scene.text(old).endswith(text[-STUB_CHARS:]):
+            causes[request] = name_difference([scene.text(old), text])
     return causes
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from pipeline.analysis.diagnosis import Diagnosis, GroupDiagnosis
+from pipeline.analysis.search import EVIDENCE_REQUESTS, EVIDENCE_USD
 from pipeline.store.schema import OUTCOMES
 
 _AGREES_WITHIN = 0.02  # of the prompt, besides one of the cache's steps
@@ -112,7 +113,9 @@ def _requests(diagnosis: Diagnosis) -> pl.DataFrame:
 
     # A best-effort cache always misses a little; only what goes beyond that is a loss.
     short, usual = (pl.col(name).sum().over("group") for name in ("short_tokens", "usual_tokens"))
-    beyond_usual = pl.when(short > 0).then((1 - usual / short).clip(lower_bound=0)).otherwise(1)
+    misses, missed_usd = (pl.col("missed_cost") > 0).sum(), (pl.col("missed_cost") * pl.col("price")).sum()
+    chance = (usual > 0) & ((misses < EVIDENCE_REQUESTS) & (missed_usd < EVIDENCE_USD)).over("group")
+    beyond_usual = pl.when(chance).then(0).when(short > 0).then((1 - usual / short).clip(lower_bound=0)).otherwise(1)
     return rows.with_columns(
         pl.col("input_tokens", "cached_tokens", "written_tokens").round().cast(pl.Int64),
         unexplained_tokens=pl.col("missed_cost") * beyond_usual,

@@ -81,9 +81,10 @@ def reconcile(traffic: Traffic, shard: Shard) -> Baseline:
     traffic = traffic.with_calls(
         floor_tokens=np.where(billed_more, billed_read, 0), ceiling_tokens=np.where(billed_less, read, np.inf)
     )
-    # An estimate near the minimum may really be under it, and then nothing was missed.
+    # An estimate near the minimum may really be under it, and a body that is not all there proves no miss.
+    compared &= (surely_cached | ~billed_less) & ~(undersized & ~exact & billed_less)
     predicted = stepped_read(traffic, expected)
-    return Baseline(traffic, replayed, predicted, compared & (surely_cached | ~billed_less), billed_more, undersized)
+    return Baseline(traffic, replayed, predicted, compared, billed_more, undersized)
 
 
 def _as_the_source_had_it(traffic: Traffic, replayed: Replay, scaled: Flags) -> Floats:

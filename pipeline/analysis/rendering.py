@@ -9,12 +9,12 @@ from pipeline.analysis.arrays import Flags, last_where
 from pipeline.analysis.blocks import THINKING, TOOL_RESULT
 from pipeline.analysis.edits import replaced, with_rows_before, without_rows
 from pipeline.analysis.shard import Shard
-from pipeline.analysis.traffic import ASSISTANT, TOOLS_LEVEL, USER, Rows, Traffic
+from pipeline.analysis.traffic import ASSISTANT, TOOLS_LEVEL, USER, Rows, Traffic, take
 from pipeline.store.schema import LONG_MARKER, NO_MARKER, SHORT_MARKER
 
 
 def as_the_cache_saw_it(traffic: Traffic, shard: Shard) -> Traffic:
-    traffic = _without_dropped_thinking(traffic)
+    traffic = _without_dropped_thinking(_in_rendered_order(traffic))
     traffic = _with_unlogged_head(traffic, shard)
     traffic = _with_automatic_markers(traffic)
     return _with_unlogged_markers(traffic, shard)
@@ -23,6 +23,14 @@ def as_the_cache_saw_it(traffic: Traffic, shard: Shard) -> Traffic:
 def has_setting(traffic: Traffic, name: str, value: str) -> Flags:
     found = np.array([context.value(name) == f'"{value}"' for context in traffic.contexts.all])
     return found[traffic.calls.context]
+
+
+def _in_rendered_order(traffic: Traffic) -> Traffic:
+    swapped = traffic.rule("tools_after_system")
+    if not swapped.any():
+        return traffic
+    rank = np.where(traffic.in_messages, 2, traffic.each_row(swapped) & (traffic.rows.level == TOOLS_LEVEL))
+    return traffic.with_layout(take(traffic.rows, np.argsort(traffic.owner * 3 + rank, kind="stable")), traffic.lengths)
 
 
 def _without_dropped_thinking(traffic: Traffic) -> Traffic:

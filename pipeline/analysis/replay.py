@@ -138,16 +138,18 @@ def _states(traffic: Traffic, touches: _Touches, owner: Ints, new_entry: Flags) 
     long = touches.long & (traffic.rule("long_seconds")[owner] > 0)
     lifetime = np.where(long, traffic.rule("long_seconds")[owner], traffic.rule("short_seconds")[owner])[writer]
     new_life = ~written | (np.diff(seconds, prepend=0) > lifetime)
-    if (fixed_term := (long & ~traffic.rule("long_renews")[owner])[writer] & written).any():
-        terms = (seconds - seconds[latest(new_life)]) // lifetime
-        new_life |= fixed_term & changed(terms)
+    fixed_term = (long & ~traffic.rule("long_renews")[owner])[writer]
+    while fixed_term.any() and (overdue := fixed_term & (seconds - seconds[latest(new_life)] > lifetime)).any():
+        new_life |= overdue & changed(overdue)  # one pass for each term that the log spans
     born = latest(new_life)
     stored = writer >= born
     lapsed = written & ~stored
     age = seconds - seconds[latest(touches.writes & ~stored)]
 
     if (sightings := traffic.rule("sightings")[owner]).max(initial=1) > 1:
-        ended_here = (touches.row == traffic.last[owner]) & (touches.share == 1)
+        ended_here = (
+            (touches.row == traffic.last[owner]) & (touches.share == 1) & (traffic.calls.tail_tokens[owner] == 0)
+        )
         stored &= (index - born >= sightings) | (latest_before(ended_here) >= born)
 
     ready = stored

@@ -1,7 +1,6 @@
 """Analyses one window of the store and keeps the result there."""
 
 import io
-from collections.abc import Iterator
 from concurrent.futures import Executor
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -69,7 +68,7 @@ def analyze(
                 _Task(_requests_of(served, piece), store, warm, settings, log_seconds, _period(first, last))
                 for piece in slices
             )
-            for done in run_shards(executor, _analyse_shard, _Lazily(tasks, len(slices))):
+            for done in run_shards(executor, _analyse_shard, tasks, len(slices)):
                 results.append(done)
                 if progress:
                     progress("Analysing", len(results), len(slices))
@@ -82,21 +81,10 @@ def analyze(
     return result
 
 
-class _Lazily:
-    def __init__(self, items: Iterator[_Task], count: int) -> None:
-        self._items, self._count = items, count
-
-    def __iter__(self) -> Iterator[_Task]:
-        return self._items
-
-    def __len__(self) -> int:
-        return self._count
-
-
 def _slices(served: pl.LazyFrame, store: Store, window: Window) -> list[Slice]:
     head = pl.col("parts").list.first().fill_null(0)
     sizes = sizes_of(served).sort(_TIME_ORDER).select("group", "size", head=head).collect()
-    return plan(sizes, store.distinct_chars(window) if hasattr(store, "distinct_chars") else 0)
+    return plan(sizes, store.distinct_chars(window))
 
 
 def _requests_of(served: pl.LazyFrame, piece: Slice) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from pipeline.analysis.contexts import Context, Contexts, read_settings
 from pipeline.analysis.threads import with_inherited_history
 from pipeline.analysis.traffic import DEVELOPER, MESSAGES_LEVEL, SYSTEM_LEVEL, Calls, Rows, Traffic
 from pipeline.providers.rules import RuleOverride
-from pipeline.providers.tokens import density
+from pipeline.providers.tokens import density, weighted_chars
 from pipeline.store.schema import KINDS
 
 _FRAMING_TOKENS = 3  # around each message
@@ -150,7 +150,7 @@ def _estimated_tokens(logged: Logged, starts: Ints, context: Ints, contexts: Con
     densities = [density(described.model) for described in contexts.all]
     chars_a_token = np.array([[found.of(kind) for kind in KINDS] for found in densities])
     table = logged.table.select(
-        "chars",
+        chars=weighted_chars(pl.col("chars"), pl.col("utf8_bytes")),
         kind=pl.col("kind").to_physical(),
         extra=pl.col("media_tokens").fill_null(0) + (pl.col("position") == 0) * _FRAMING_TOKENS,
     )

@@ -89,6 +89,10 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
         "Text added to the newest message is gone or changed in the next request's history.",
         "Send the temporary text as its own last message, after any cache marker. Or save exactly what was sent.",
     ),
+    ("history_rewrite", "resumed"): Advice(
+        "Text leaves or joins the first message in mid-conversation, as happens when one is resumed.",
+        "Save the messages exactly as they were sent, injected text included, and resume from those.",
+    ),
     ("history_rewrite", "stripped"): Advice(
         "Earlier reasoning is dropped from the history after it was sent.",
         "Send reasoning blocks back unchanged, on every turn.",
@@ -105,6 +109,10 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
     ("misplaced_breakpoint", "split"): Advice(
         "Shared and changing text are in one block, so no marker can sit between them.",
         "Split the block where the changing text starts, and put the cache marker on the shared half.",
+    ),
+    ("misplaced_breakpoint", "too_far"): Advice(
+        "After a turn with many tool calls, the marker is too far from the previous one to find it.",
+        "Keep a second marker where the previous request ended.",
     ),
     "marker_dropped": Advice(
         "The logged requests have cache markers, but the bill shows nothing written or read.",

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.analysis.blocks import MEDIA, THINKING, TOOL_RESULT, TOOL_USE
+from pipeline.analysis.blocks import MEDIA, TEXT, THINKING, TOOL_RESULT, TOOL_USE
 from pipeline.analysis.traffic import ASSISTANT, SYSTEM_LEVEL, TOOLS_LEVEL
 from pipeline.causes.fix import Scene
 from pipeline.causes.naming import name_difference, respelling
@@ -26,8 +26,9 @@ SLID, PRUNED, ANNOTATED, EDITED, STRIPPED, DROPPED_BY_SERVER = (
 RESERIALISED, RESPACED, RELABELLED = (
     Break("key_order", "history"),
     Break("whitespace", "history"),
-    Break("role_mismatch"),
+    Break("role_mismatch", "history"),
 )
+RESUMED = Break("history_rewrite", "resumed")
 HOISTED = Break("dynamic_content", "hoisted")
 
 
@@ -41,7 +42,7 @@ class Breaks:
         level = self._traffic.rows.level
         old, new = self._conversations.parent_row[child], self._conversations.parting_row[child]
         if TOOLS_LEVEL in (level[old], level[new]):
-            return Break(self._in_tools(child))
+            return Break(self.in_tools(self._conversations.parent[child], child))
         if (found := self.in_history(child)) is not None:
             return found
         if self._traffic.rows.block[old] == self._traffic.rows.block[new]:
@@ -75,10 +76,22 @@ class Breaks:
                 return SLID
         if (same := self._respelt(old, new)) is not None:
             return same
+        if first_reply is not None and traffic.kind[old] == TEXT and self._lost_a_piece(child, theirs, ours):
+            return RESUMED
         shrunk = traffic.rows.tokens[new] < traffic.rows.tokens[old] / 2
         if traffic.kind[old] == MEDIA or (shrunk and (traffic.kind[old] == TOOL_RESULT or first_reply is not None)):
             return PRUNED
         return ANNOTATED if first_reply is None else EDITED
+
+    def _lost_a_piece(self, child: int, theirs: list[int], ours: list[int]) -> bool:
+        """Whether a block, or one end of it, left or joined the first message while every turn stayed."""
+        conversations = self._conversations
+        if conversations.parting_row[child] > conversations.opening_end[child]:
+            return False
+        if theirs[1:] == ours[: len(theirs) - 1] or theirs == ours[1 : len(theirs) + 1]:
+            return True
+        shorter, longer = sorted(map(self._traffic.blocks.text, (theirs[0], ours[0])), key=len)
+        return theirs[1:] == ours[1 : len(theirs)] and bool(shorter) and shorter in longer
 
     def _respelt(self, old: int, new: int) -> Break | None:
         pair = (int(self._traffic.rows.block[old]), int(self._traffic.rows.block[new]))
@@ -92,10 +105,10 @@ class Breaks:
             self._edits[pair] = cause and (RESERIALISED if cause == "key_order" else RESPACED)
         return self._edits[pair]
 
-    def _in_tools(self, child: int) -> Cause:
+    def in_tools(self, earlier: int, later: int) -> Cause:
         traffic, blocks = self._traffic, self._traffic.blocks
         lists = []
-        for request in (self._conversations.parent[child], child):
+        for request in (earlier, later):
             rows = slice(traffic.starts[request], traffic.starts[request + 1])
             lists.append(blocks.canonical[traffic.rows.block[rows][traffic.rows.level[rows] == TOOLS_LEVEL]])
         if np.array_equal(*lists):

@@ -42,6 +42,18 @@ def find_lifted_system_messages(scene: Scene) -> Iterator[Fix]:
         yield Fix("dynamic_content", partial(explained, traffic, gained), "hoisted", path, subject="billed")
 
 
+def find_wide_turns(scene: Scene) -> Iterator[Fix]:
+    """The bill shows that a run of tool calls was not counted as one position, so the marker looked too short a way."""
+    if not scene.missed.any():
+        return
+    traffic, conversations = scene.traffic, scene.conversations
+    wide = (conversations.parent >= 0) & (traffic.lengths - conversations.kept >= traffic.rule("lookback"))
+    wide &= traffic.rule("by_tool_runs")
+    if _goes_with(scene, wide, _PATTERN_SHARE):
+        path = scene.path(conversations.parting_row[wide.argmax()] - 1)
+        yield Fix("misplaced_breakpoint", partial(explained, traffic, wide), "too_far", path)
+
+
 def explained(traffic: Traffic, requests: Flags) -> Traffic:
     """With these requests' misses put down to a fault that is now fixed."""
     return traffic.with_calls(ceiling_tokens=np.where(requests, np.inf, traffic.calls.ceiling_tokens))

@@ -45,6 +45,13 @@ class Scene:
         """Billed as a miss that the replay does not explain."""
         return np.isfinite(self.traffic.calls.ceiling_tokens)
 
+    @cached_property
+    def switched(self) -> Flags:
+        """The follow-ups that change a setting, the model or the cache that they reach."""
+        parent, salt = self.conversations.parent, self.traffic.rule("salts")[:, -1]
+        switched: Flags = (parent >= 0) & (salt != salt[parent])
+        return switched
+
 
 @dataclass(frozen=True)
 class Fix:

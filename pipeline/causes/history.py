@@ -22,6 +22,8 @@ _SHAPES = {
     breaks.PRUNED: "old result replaced",
     breaks.ANNOTATED: "temporary text",
     breaks.EDITED: "earlier message edited",
+    breaks.RESUMED: "text that leaves the first message",
+    breaks.RELABELLED: "the same text under another role",
     breaks.STRIPPED: "reasoning removed",
     breaks.RESERIALISED: "serialised differently",
     breaks.RESPACED: "changed white space",

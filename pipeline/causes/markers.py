@@ -109,7 +109,7 @@ def lengthened(scene: Scene) -> Iterator[Fix]:
     owner = traffic.owner[rows]
     minimum = traffic.rule("minimum_tokens")[owner]
     near = (traffic.reach[rows] >= _NEAR_MINIMUM * minimum) & (traffic.reach[rows] < minimum)
-    near &= (traffic.calls.floor_tokens[owner] == 0) & (traffic.rule("breakpoint") | traffic.rule("automatic"))[owner]
+    near &= (traffic.calls.floor_tokens[owner] == 0) & traffic.rule("documented")[owner]
     if near.sum() <= len(traffic) / 2:
         return
     rows, short_by = rows[near], (minimum - traffic.reach[rows])[near]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Literal
 
 from pipeline.causes import patterns
@@ -13,7 +14,7 @@ from pipeline.result import Cause
 Changes = Literal["request", "conversation", "unknown"]
 
 SHORT_VALUE_CHARS = 320
-_LABEL_CHARS = 48
+_LABEL_CHARS, _LONGEST_TIME_CHARS = 48, 90
 _JOINING_CHARS = 200  # less stable text than this between two slots of one kind makes them one
 _OPAQUE = re.compile(r"(?=.{0,80}\d)[\w.:+/=#-]+|[A-Za-z]{16,}")
 _KEY_AHEAD = re.compile(r"[^\"'\n]{0,80}\\{0,3}[\"']\s?:")
@@ -104,11 +105,27 @@ def name_slot(values: Sequence[str], before: str = "", after: str = "", changes:
     return "per_user_value" if mostly(lambda value: len(value.split()) <= 5 and len(value) < 60) else "dynamic_content"
 
 
+def tells_the_time(values: Sequence[str], moments: Sequence[datetime]) -> bool:
+    """Whether each value holds the minute at which it was first sent. That finds a clock in any script or spelling."""
+
+    def holds_minute(value: str, moment: datetime) -> bool:
+        numbers = {
+            int(pair) for run in re.findall(r"\d+", value) for pair in re.findall(r"\d\d?", run[len(run) % 2 :] or run)
+        }
+        return (
+            len(value) <= _LONGEST_TIME_CHARS
+            and len(numbers) <= 8
+            and not numbers.isdisjoint({moment.minute, (moment.minute - 1) % 60})
+        )
+
+    return len({moment.minute for moment in moments}) >= 5 and all(map(holds_minute, values, moments))
+
+
 def _is_time(value: str, label: str, after: str) -> bool:
     """Whether the value is, or is part of, a date or a clock; not merely prose that mentions one."""
     if _TIME_LABEL.search(label[-24:]) and _CALENDAR_WORDS.fullmatch(value):
         return True
-    if len(value) > 90 or patterns.UUID.search(value):
+    if len(value) > _LONGEST_TIME_CHARS or patterns.UUID.search(value):
         return False
     lead = label[-24:]
     context, start, end = lead + value + after[:24], len(lead), len(lead) + len(value)

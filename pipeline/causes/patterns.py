@@ -7,6 +7,7 @@ _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}\.?"
 ISO_TIMESTAMP = re.compile(r"(?<!\d)\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::\d\d(?:[.,]\d{1,9})?)?(?:Z|[+-]\d\d:?\d\d)?")
 CLOCK = re.compile(
     r"(?<![\d:])(?:[01]?\d|2[0-3])(?::| ?[hH時时点시] ?)[0-5]\d(?!\d)"
+    r"|(?<![\d.])(?:[01]\d|2[0-3])\.[0-5]\d\.[0-5]\d(?![\d.]\d)"
     r"|(?<!\d)\d{1,2}[時时点시] ?\d{1,2}[分분]"
     r"|(?<![\w.])\d{1,2}(?:\.\d\d)? ?(?:[AaPp]\.?[Mm]\b|Uhr\b|o'clock)"
 )

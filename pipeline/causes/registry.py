@@ -17,5 +17,6 @@ DETECTORS: tuple[Detector, ...] = (
     regions.find_regions,
     settings.find_context_changes,
     counters.find_lifted_system_messages,
+    counters.find_wide_turns,
     counters.find_fan_out,
 )

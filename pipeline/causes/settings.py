@@ -9,6 +9,7 @@ import numpy as np
 from pipeline.analysis.arrays import Ints, distinct, numbered
 from pipeline.analysis.contexts import Contexts
 from pipeline.analysis.traffic import Traffic
+from pipeline.causes.counters import explained
 from pipeline.causes.fix import Fix, Scene, changed_once
 from pipeline.result import Cause
 
@@ -37,10 +38,9 @@ def find_context_changes(scene: Scene) -> Iterator[Fix]:
         return
     if len({contexts.all[number].cache_key for number in distinct(context).tolist()}) > 1:
         everyone = np.zeros(len(traffic), np.int64)
-        yield Fix("routing", partial(_held, traffic, "cache_key", everyone), "cache_key", "prompt_cache_key")
+        yield Fix("routing", partial(_held, scene, "cache_key", everyone), "cache_key", "prompt_cache_key")
 
-    children = conversations.follow_ups
-    children = children[salt[children] != salt[conversations.parent[children]]]
+    children = np.flatnonzero(scene.switched)
     pairs, firsts = numbered(context[children] << 32 | context[conversations.parent[children]])
     names = [differences(contexts, context[c], context[conversations.parent[c]]) for c in children[firsts].tolist()]
     for name, _ in Counter(
@@ -53,7 +53,7 @@ def find_context_changes(scene: Scene) -> Iterator[Fix]:
         if not len(faulty) or changed_once(values, traffic.calls.seconds):
             continue
         model = np.where(np.isin(conversations.root, faulty), conversations.root, np.arange(len(traffic)))
-        rewrite = partial(_held, traffic, name, model)
+        rewrite = partial(_held, scene, name, model)
         if cause_of(name) == "routing":
             yield Fix("routing", rewrite, subject=name)
         else:
@@ -62,12 +62,15 @@ def find_context_changes(scene: Scene) -> Iterator[Fix]:
             yield Fix("setting_change", rewrite, path=name, subject=name, title=title, fix=fix)
 
 
-def _held(traffic: Traffic, name: str, model: Ints) -> Traffic:
+def _held(scene: Scene, name: str, model: Ints) -> Traffic:
     """Each request takes one value from its `model`. Its prices stay: only the cache's part is counted."""
-    contexts, context = traffic.contexts, traffic.calls.context
+    traffic, contexts, context = scene.traffic, scene.traffic.contexts, scene.traffic.calls.context
     pairs, firsts = numbered(context << 32 | context[model])
     held = [
         contexts.number(contexts.all[context[at]].with_value_of(contexts.all[context[model[at]]], name))
         for at in firsts.tolist()
     ]
-    return traffic.with_calls(context=np.array(held)[pairs])
+    fixed = traffic.with_calls(context=np.array(held)[pairs])
+    # A switch back to an earlier value should hit; where the bill shows that it did not, the switch is to blame.
+    salt = fixed.rule("salts")[:, -1]
+    return explained(fixed, scene.switched & (salt == salt[scene.conversations.parent]))

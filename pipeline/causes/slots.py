@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.analysis.arrays import Ints
+from pipeline.analysis.arrays import Ints, numbered
 from pipeline.analysis.blocks import TEXT, TOOL
 from pipeline.analysis.edits import replaced
 from pipeline.analysis.traffic import SYSTEM_LEVEL, Traffic
@@ -16,9 +16,9 @@ from pipeline.causes.excerpts import QUOTING_CONVERSATIONS, around_slot, shape
 from pipeline.causes.families import STUB_CHARS, Family, find_families, parting_rows
 from pipeline.causes.fix import Fix, Scene, changed_once
 from pipeline.causes.moves import moved, when_it_changes
-from pipeline.causes.naming import Changes, name_slot, without_space
+from pipeline.causes.naming import Changes, name_slot, tells_the_time, without_space
 from pipeline.causes.places import locate, without_indexes
-from pipeline.causes.templates import spread
+from pipeline.causes.templates import Template, spread
 from pipeline.result import Cause
 from pipeline.store.schema import KINDS
 
@@ -56,6 +56,10 @@ def _verdict(scene: Scene, family: Family, index: int) -> tuple[Cause, Changes] 
     cause = name_slot(spread(list(numbers), 24), stable[index], stable[index + 1], changes)
     if cause in _REORDERED:
         return cause, "request"
+    firsts = spread(numbered(values)[1].tolist(), 24)
+    moments = scene.shard.requests["timestamp"].gather(traffic.calls.request[requests[firsts]]).drop_nulls().to_list()
+    if cause != "timestamp" and tells_the_time([family.values[family.member[at]][index] for at in firsts], moments):
+        cause = "timestamp"
     if cause == "timestamp" and not len(conversations.follow_ups):
         changes = "unknown"
     if cause == "dynamic_content" and changes == "request" and traffic.kind[family.rows[0]] == TOOL:
@@ -113,7 +117,11 @@ def _sorted_in_place(scene: Scene, slots: list[_Slots], cause: Cause, _: Changes
             for index in found.indexes:
                 same = without_space(values[index]) if cause == "whitespace" else _letters(values[index])
                 values[index] = first_spelling.setdefault((index, same), values[index])
-        block = replaced(block, found.family.rows, _rewritten(scene, found.family, settled)[found.family.member])
+        block = replaced(
+            block,
+            found.family.rows,
+            _rewritten(scene, found.family, settled, found.family.named.template)[found.family.member],
+        )
     return scene.traffic.with_rows(block=block)
 
 
@@ -125,7 +133,7 @@ def _moved_out(scene: Scene, slots: list[_Slots], _: Cause, changes: Changes) ->
         family, rows = found.family, found.family.rows
         kept = [["" if at in found.indexes else value for at, value in enumerate(values)] for values in family.values]
         taken = ["\n".join(values[index] for index in found.indexes) for values in family.values]
-        made = _rewritten(scene, family, kept)
+        made = _rewritten(scene, family, kept, family.named.template.without_labels(found.indexes))
         block[rows] = made[family.member]
         tokens[rows] *= (blocks.chars[made] / np.maximum(blocks.chars[family.blocks], 1))[family.member]
         if changes == "conversation":
@@ -141,11 +149,11 @@ def _moved_out(scene: Scene, slots: list[_Slots], _: Cause, changes: Changes) ->
     return moved(scene.conversations, emptied, rows, taken_blocks[rows], freed, gone, changes)
 
 
-def _rewritten(scene: Scene, family: Family, values: list[list[str]]) -> Ints:
+def _rewritten(scene: Scene, family: Family, values: list[list[str]], template: Template) -> Ints:
     """The block that each member becomes, with these values."""
     numbers: dict[tuple[str, ...], int] = {}
     index = [numbers.setdefault(tuple(row), len(numbers)) for row in values]
-    recipes = [partial(family.named.template.fill, row) for row in numbers]
+    recipes = [partial(template.fill, row) for row in numbers]
     return scene.traffic.blocks.add(recipes, [family.blocks[0]] * len(recipes))[index]
 
 

@@ -12,6 +12,7 @@ T = TypeVar("T")
 _PROBES, _PROBE_CHARS = 24, 32
 _SHORT_CHARS = 300  # a stretch this short is aligned word by word
 _MOST_DEPTH = 6
+_LABEL_LINE_CHARS = 80
 _LONGEST_VALUE = 48  # how far a slot's edge moves to take in a whole word, number or clock
 _VALUE_HEAD = re.compile(r"[A-Za-z0-9_\u00c0-\u024f\u0370-\u06ff]*(?:(?<=\d)[-:/.+,]\d\w*)*")
 _VALUE_TAIL = re.compile(r"[A-Za-z0-9_\u00c0-\u024f\u0370-\u06ff]*(?:[-:/.+]\d[A-Za-z0-9]*)*")
@@ -41,6 +42,15 @@ class Template:
 
     def offset(self, values: Sequence[str], slot: int) -> int:
         return sum(map(len, self.stable[: slot + 1])) + sum(map(len, values[:slot]))
+
+    def without_labels(self, slots: Sequence[int]) -> "Template":
+        """Without the rest of each short line that holds one of these slots, since it moves with the value."""
+        stable = list(self.stable)
+        for slot in slots:
+            start, end = stable[slot].rfind("\n") + 1, stable[slot + 1].find("\n") + 1
+            if end and (start or not slot) and len(stable[slot]) - start + end <= _LABEL_LINE_CHARS:
+                stable[slot], stable[slot + 1] = stable[slot][:start], stable[slot + 1][end:]
+        return Template(tuple(stable))
 
     def joined(self, slot: int) -> "Template":
         """With `slot`, the next one and the text between them as one slot."""

@@ -20,6 +20,7 @@ _TEXT_HASHES = (
     _hash(pl.col("text")).alias("rendered_hash"),
     _hash(pl.col("sorted_text")).alias("canonical_hash"),
     _hash(pl.col("text").str.head(OPENING_CHARS)).alias("opening_hash"),
+    pl.col("text").str.len_bytes().alias("utf8_bytes"),
 )
 _FORM_HASH = _hash(pl.col("form"))
 
@@ -27,7 +28,7 @@ _FORM_HASH = _hash(pl.col("form"))
 def block_table(keys: Sequence[int], parts: Sequence[Part], blocks: Sequence[Block]) -> pl.DataFrame:
     """One row for each of `blocks`, which are those of all the parts, in order."""
     texts = [block.text for block in blocks]
-    rendered, resorted, opening = (
+    rendered, resorted, opening, utf8_bytes = (
         pl.DataFrame(
             [pl.Series("text", texts, pl.String), pl.Series("sorted_text", [b.sorted_text for b in blocks], pl.String)]
         )
@@ -51,6 +52,7 @@ def block_table(keys: Sequence[int], parts: Sequence[Part], blocks: Sequence[Blo
         "canonical_hash": canonical,
         "opening_hash": opening,
         "chars": list(map(len, texts)),
+        "utf8_bytes": utf8_bytes,
         "media_tokens": [block.media_tokens for block in blocks],
     }
     return pl.DataFrame([pl.Series(name, columns[name], dtype) for name, dtype in BLOCKS.items()])

@@ -30,6 +30,7 @@ class CacheRule(msgspec.Struct, frozen=True, kw_only=True):
     sightings: int = 1  # how often a prefix that no request ended on must be seen before it is stored
     usual_miss_share: float  # of the tokens that it should read, what a best-effort cache usually does not
     key_separates: bool = False  # requests with different prompt_cache_keys share nothing
+    tools_after_system: bool = False  # as some chat templates have it
     drops_thinking: bool = False  # the server removes reasoning from before the latest user turn
     # The settings whose change loses the cache from the first token, the system prompt or the messages on.
     breaks_all: tuple[str, ...] = ()
@@ -59,6 +60,7 @@ class RuleOverride(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     sightings: Literal[1, 2] | None = None
     usual_miss_share: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
     key_separates: bool | None = None
+    tools_after_system: bool | None = None
     drops_thinking: bool | None = None
     breaks_all: tuple[str, ...] | None = None
     breaks_system: tuple[str, ...] | None = None

@@ -2,7 +2,9 @@
 
 import re
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+Length = TypeVar("Length", int, Any)  # a number, or a column of them
 
 
 class Density(NamedTuple):
@@ -31,6 +33,11 @@ _BY_MODEL = (
 def density(model: str | None) -> Density:
     name = (model or "").lower()
     return next((found for pattern, found in _BY_MODEL if pattern.search(name)), _UNKNOWN)
+
+
+def weighted_chars(chars: Length, utf8_bytes: Length) -> Length:
+    """The length of ASCII text that takes as many tokens. Other scripts take far more for each character."""
+    return chars + (utf8_bytes - chars) * 6 // 5
 
 
 def estimate_tokens(chars: float, kind: str = "text", model: str | None = None) -> float:

@@ -73,6 +73,7 @@ BLOCKS = pl.Schema(
         "canonical_hash": pl.UInt64(),  # the same with keys sorted
         "opening_hash": pl.UInt64(),  # of the text's first OPENING_CHARS characters
         "chars": pl.UInt32(),
+        "utf8_bytes": pl.UInt32(),
         "media_tokens": pl.UInt32(),  # estimated for images and files, whose data is not in `chars`
     }
 )
