@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 from functools import partial
 
-from pipeline.result import Result
+from pipeline.result import Group, Result
 from reports import overview
 from reports.actions import next_actions
 from reports.headline import Alert, alerts, failure_headline, has_loss, headline, previous_night
