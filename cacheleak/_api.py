@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline.desk.check import StablePrefix, check_runs
 from pipeline.desk.diff import MessageDiff, diff_runs
+from pipeline.desk.hashes import hash_runs
 from pipeline.desk.runs import Run, runs_in
 from pipeline.dialects.response import read_response
 from pipeline.dialects.usage import read_usage
@@ -36,9 +37,7 @@ def diff_messages(a: RunLike, b: RunLike) -> MessageDiff:
 
 def hash_message(message: Mapping[str, Any]) -> str:
     """The message's canonical hash, as 16 hexadecimal digits."""
-    from pipeline.desk.hashes import hash_runs  # loads Polars
-
-    return hash_runs(list(_read([[message]])))[0].hash
+    return hash_runs(_read([[message]]))[0].hash
 
 
 def lint(*paths: str | os.PathLike[str], model: str | None = None) -> list[Hit]:

@@ -1,7 +1,6 @@
 """`cacheleak hash`: each message's canonical hash."""
 
 import json
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
@@ -11,8 +10,6 @@ from jobs.runs_file import file_argument, json_option, runs_of
 
 if TYPE_CHECKING:
     from pipeline.settings import Settings
-
-_RUNS_AT_ONCE = 200
 
 
 @click.command("hash")
@@ -27,12 +24,9 @@ def hash(file: str, as_json: bool, settings: "Settings") -> None:
     \b
     cacheleak hash runs.jsonl
     """
-    from pipeline.desk.hashes import MessageHash, hash_runs
+    from pipeline.desk.hashes import hash_runs
 
-    runs = runs_of(file, settings, lone_message=True)
-    hashes: list[MessageHash] = []
-    while batch := list(islice(runs, _RUNS_AT_ONCE)):
-        hashes += hash_runs(batch, hashes[-1].run + 1 if hashes else 0)
+    hashes = hash_runs(runs_of(file, settings, lone_message=True))
     if as_json:
         click.echo(json.dumps([found._asdict() for found in hashes]))
         return

@@ -16,7 +16,7 @@ _COMPARED_LINES = 2000  # difflib is quadratic at worst
 _CONTEXT = 2
 _LONG_LINE = 160
 # A long line is cut by its content, so that the pieces behind an insertion still match.
-_PIECE = re.compile(r".{30,160}?(?:[.!?] |[。！？]|,(?=[\"{])|\\n)|.{1,160}(?: |\Z)|.{1,160}", re.DOTALL)
+_PIECE = re.compile(r".{30,160}?(?:[.!?] |[。！？]|, ?(?=[\"{])|\\n)|.{1,160}(?: |\Z)|.{1,160}", re.DOTALL)
 _HIDDEN_SPACES = re.compile(r"^ +| {2,}| $")
 # What would close a Markdown fence, or be run as a command in a CI log.
 _MARKUP = re.compile(r"`{3,}|~{3,}|^\s*::|##(?=\[|vso)")
@@ -49,7 +49,7 @@ def diff_runs(a: Run, b: Run, names: tuple[str, str] = ("run 1", "run 2"), most_
         return MessageDiff(None, None, text, None, None)
     spot = spot_of((a, b), parting)
     first, second = (block.text[parting.offset :][:1] if (block := block_at(run, parting)) else "" for run in (a, b))
-    characters = (_described(first), _described(second)) if first != second and a.has_text and b.has_text else None
+    characters = (_described(first), _described(second)) if first != second and spot.offset is not None else None
     return MessageDiff(spot.message_index, spot.offset, text, spot.path, characters)
 
 
@@ -79,12 +79,14 @@ def _lines(run: Run, other: Run) -> list[_Line]:
         _Line(f"{name}: {value}", "heading") for name, value in (request | run.settings).items() if value is not None
     ]
     lines.sort()
+    # A tool that both runs have is shown by its name alone, so that a change of order is legible.
+    common = {block.text for part in other.parts if part.role == "tools" for block in part.blocks}
     for part in rendered(run):
         lines.append(_Line(f"{part.role} {part.label}".rstrip(), "heading"))
         for position, block in enumerate(part.blocks):
-            if position and block.kind != "tool":
-                lines.append(_Line(block.kind, "heading"))
-            for line in block.text.split("\n"):
+            if position or block.kind == "tool":
+                lines.append(_Line(f"{block.kind} {block.name or ''}".rstrip(), "heading"))
+            for line in () if block.kind == "tool" and block.text in common else block.text.split("\n"):
                 *pieces, last = _PIECE.findall(line) if len(line) > _LONG_LINE else [line]
                 lines += [*(_Line(piece, "cut") for piece in pieces), _Line(last)]
     return lines

@@ -1,10 +1,11 @@
 """The canonical hash of each message of a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import count
 from typing import NamedTuple
 
 from pipeline.desk.runs import Run
-from pipeline.dialects.hashes import message_hashes
+from pipeline.dialects.hashes import part_hash
 
 
 class MessageHash(NamedTuple):
@@ -14,12 +15,11 @@ class MessageHash(NamedTuple):
     hash: str  # 16 hexadecimal digits
 
 
-def hash_runs(runs: Sequence[Run], first_number: int = 0) -> list[MessageHash]:
-    hashes = iter(message_hashes([part for run in runs for part in run.parts]))
+def hash_runs(runs: Iterable[Run]) -> list[MessageHash]:
     found = []
-    for number, run in enumerate(runs, first_number):
-        indexes = iter(range(len(run.parts)))
+    for number, run in enumerate(runs):
+        indexes = count()
         for part in run.parts:
             index = None if part.role == "tools" else next(indexes)
-            found.append(MessageHash(number, index, part.role, f"{next(hashes):016x}"))
+            found.append(MessageHash(number, index, part.role, f"{part_hash(part):016x}"))
     return found

@@ -10,7 +10,7 @@ from pipeline.desk.runs import Run
 from pipeline.dialects.blocks import Block, Part
 from pipeline.providers.identity import UNKNOWN
 from pipeline.providers.rules import CacheRule
-from pipeline.providers.tokens import estimate_tokens
+from pipeline.providers.tokens import estimate_tokens, weighted_chars
 
 OPENING_ROLES = ("tools", "system", "developer")
 
@@ -93,13 +93,20 @@ def spot_of(runs: Sequence[Run], parting: Parting) -> Spot:
     path, offset = locate(block.path, block.kind, block.text, parting.offset)
     messages = (message for message in run.parts if message.role != "tools")
     index = next((index for index, message in enumerate(messages) if message is part), None)
-    return Spot(index, path, offset) if all(run.has_text for run in runs) else Spot(index, block.path, None)
+    one_tool = len({found.name for run in runs if (found := block_at(run, parting))}) < 2
+    return (
+        Spot(index, path, offset) if one_tool and all(run.has_text for run in runs) else Spot(index, block.path, None)
+    )
 
 
 def tokens_in(parts: Sequence[Part], model: str) -> float:
     """An estimate."""
-    blocks = (block for part in parts for block in part.blocks)
-    return sum(estimate_tokens(len(block.text), block.kind, model) + block.media_tokens for block in blocks)
+    return sum(
+        estimate_tokens(weighted_chars(len(block.text), len(block.text.encode())), block.kind, model)
+        + block.media_tokens
+        for part in parts
+        for block in part.blocks
+    )
 
 
 def _part_key(part: Part) -> tuple[object, ...]:

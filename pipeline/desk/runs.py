@@ -134,8 +134,9 @@ def _spread_values(text: str, line: int, name: str) -> Iterator[tuple[int, Any]]
             # A line that was cut short is noticed only where the next run opens.
             at = line if error.colno == 1 else first_line + error.lineno - 1
             raise CacheleakError(f"{name}, line {at}: not valid JSON: {error.msg.removesuffix(' at')}.") from None
-        except (RecursionError, ValueError):
-            raise CacheleakError(f"{name}, line {line}: {TOO_DEEP}, or holds too long a number.") from None
+        except (RecursionError, ValueError) as error:
+            cause = TOO_DEEP if isinstance(error, RecursionError) else "a number is too long"
+            raise CacheleakError(f"{name}, line {line}: {cause}.") from None
         yield line, value
 
 

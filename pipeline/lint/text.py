@@ -9,6 +9,7 @@ from pipeline.lint import names
 from pipeline.lint.graph import Graph, Place, Value
 from pipeline.lint.library import rule_for_call, shows_only_date
 from pipeline.lint.rules import RuleName
+from pipeline.providers.tokens import weighted_chars
 
 # Jinja, Handlebars, Liquid, Go, Semantic Kernel, str.format, string.Template, ERB and printf spellings.
 _PLACEHOLDER = re.compile(
@@ -55,7 +56,7 @@ def literal(graph: Graph, source: str, start: int, end: int, *, placeholders: bo
     for first, last, mark in sorted(marks, key=lambda mark: mark[0]):
         if first >= done:
             span = (start + first, start + last)
-            parts.append(Value(chars=first - done, constant=True))
+            parts.append(Value(chars=_length(text[done:first]), constant=True))
             if isinstance(mark, str):
                 parts.append(graph.add(Value(chars=last - first, rule=mark, span=span, constant=True)))
             elif mark["numbered"]:
@@ -63,8 +64,13 @@ def literal(graph: Graph, source: str, start: int, end: int, *, placeholders: bo
             else:
                 parts.append(_placeholder(graph, mark, span))
             done = last
-    rest = Value(chars=len(text) - done, constant=True, speaks_to_model=opens_system_prompt(text))
+    rest = Value(chars=_length(text[done:]), constant=True, speaks_to_model=opens_system_prompt(text))
     return graph.join([*parts, rest]) if parts else rest
+
+
+def _length(text: str) -> int:
+    """In the characters of English text that would take as many tokens."""
+    return len(text) if text.isascii() else round(weighted_chars(len(text), len(text.encode(errors="replace"))))
 
 
 def _placeholder(graph: Graph, match: re.Match[str], span: tuple[int, int]) -> Value:

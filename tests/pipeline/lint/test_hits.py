@@ -87,7 +87,7 @@ PYTHON = {
     "helper": ('def stamp():\n  return time.time()\nprompt = f"{stamp()} RULES_TEXT"', ["current_time"]),
     "argument": ('def build(at):\n  return f"{at} RULES_TEXT"\nprompt = build(uuid4())', ["random_id"]),
     "member": (
-        'class A:\n  def __init__(self):\n    self.at = time.time()\n  def prompt(self):\n    return f"{self.at} RULES_TEXT"',
+        'class A:\n  def a(self): self.at = time.time()\n  def prompt(self): return f"{self.at} RULES_TEXT"',
         ["current_time"],
     ),
     "joined parts": ('p = [f"{time.time()}"]\np.append("RULES_TEXT")\nprompt = "\\n".join(p)', ["current_time"]),
