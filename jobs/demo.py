@@ -18,7 +18,7 @@ from jobs.progress import progress_bars
     help="The folder for the report, the made-up logs and their store. [out/demo]",
 )
 def demo(out: Path) -> None:
-    """Write a report on a made-up insurer's traffic: eight routes on four providers, some of them leaking.
+    """Write a report on a made-up insurer's traffic: nine routes on four providers, some of them leaking.
 
     It ignores your settings, keeps to a store of its own and sends no email.
 

@@ -41,7 +41,7 @@ def claims_agent(day: Day) -> Iterator[Json]:
     """Two faults, one behind the other: tools that come out of a set, and a trace id in the system prompt."""
     route = Route("claims", "/assess", "anthropic", "claude-opus-4-6")
     tools = company.tools()
-    for second, _ in day.arrivals(150, opens=8, closes=17):
+    for second, _ in day.arrivals(90, opens=10, closes=15):
         opening = f"Assess this claim. {company.question(day.random)}"
         messages, history = [said("user", opening)], route.tokens(opening)
         for tool in day.random.sample(tools, day.random.randint(3, 6)):
@@ -144,6 +144,18 @@ def email_triage(day: Day) -> Iterator[Json]:
         yield route.record(day, second, request, Bill(prefix + route.tokens(email), read, prefix - read))
 
 
+def call_summaries(day: Day) -> Iterator[Json]:
+    """Dear, and never a hit, but no leak: the prompts share next to nothing."""
+    route = Route("calls", "/summarise", "anthropic", "claude-opus-5")
+    system = company.system_prompt("calls")
+    exchanges = [f"Caller: {company.question(day.random)}\nAgent: {company.answer(day.random)}" for _ in range(400)]
+    for second, _ in day.arrivals(1000, opens=8, closes=20):
+        lines = day.random.sample(exchanges, day.random.randrange(80, 240))
+        transcript = "\n".join([f"Call {day.random.randrange(10**8):08}", *lines])
+        request = {"system": system, "messages": [said("user", transcript)]}
+        yield route.record(day, second, request, Bill(route.tokens(system) + route.tokens(transcript)))
+
+
 ROUTES = (
     support_chat,
     claims_agent,
@@ -153,4 +165,5 @@ ROUTES = (
     fraud_screen,
     help_centre,
     email_triage,
+    call_summaries,
 )

@@ -37,7 +37,7 @@ def test_many_bad_records_are_exit_2_with_a_report_every_time(cacheleak):
     for _ in range(2):
         result = cacheleak("run", "night.jsonl", "--fail-over", "0", *MAIL)
         assert (result.exit_code, causes()["support"]) == (2, ["timestamp"])
-        assert "incomplete" in mailed()[0]
+        assert "could not be read" in mailed()[0]
     assert cacheleak("ingest", "night.jsonl").exit_code == 2
 
 
@@ -90,7 +90,7 @@ def test_a_night_without_logs_replaces_the_report_and_is_mailed_as_that(cachelea
     assert result.exit_code == 2
     assert "The store has requests from 2027-01-03 to 2027-01-03" in result.stderr
     assert (report()["window"]["start"], report()["groups"], report()["fixed"]) == ("2027-01-04T00:00:00Z", [], [])
-    assert "no logs" in mailed()[0]
+    assert "no requests were logged" in mailed()[0]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ def test_a_failed_run_withdraws_the_last_report_and_is_mailed_as_that(cacheleak,
     assert "failed" in subject
     assert cause in body
     page = Path("out/report.html").read_text("utf-8")
-    assert ("failed" in page, "support" in page, Path("out/report.json").exists()) == (True, False, False)
+    assert ("failed" in page, "/chat" in page, Path("out/report.json").exists()) == (True, False, False)
     assert cacheleak("send", *MAIL).exit_code == 2
 
 

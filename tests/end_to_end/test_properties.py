@@ -1,6 +1,7 @@
 """How the records are ordered, split, repeated or shared among workers changes nothing in the report."""
 
 import gzip
+import os
 from contextlib import chdir
 from datetime import UTC, datetime
 from itertools import islice
@@ -107,3 +108,15 @@ def test_savings_add_up_and_never_exceed_the_cost(cacheleak, lines):
         assert sum(savings) == pytest.approx(group["leak_usd"])
         assert group["leak_usd"] + group["unexplained_usd"] < group["input_cost_usd"]
     assert pl.read_parquet("out/requests.parquet")["leak_usd"].sum() == pytest.approx(report()["totals"]["leak_usd"])
+
+
+def test_the_number_of_workers(cacheleak, lines, monkeypatch):
+    # Shards this small make a few megabytes into work for several processes.
+    monkeypatch.setattr("pipeline.ingest.shards.LEAST_SHARD_BYTES", 1 << 20)
+    monkeypatch.setattr("pipeline.analysis.planning.MOST_SIZE", 1_000)
+    scatter(lines, Random(0), files=3)
+    assert cacheleak("run", "logs", "--workers", 1, "--store", "alone").exit_code == 0
+    alone, children_before = outcome(), os.times().children_user
+    assert cacheleak("run", "logs", "--workers", 3, "--store", "together").exit_code == 0
+    assert os.times().children_user > children_before
+    assert_same_as(alone)

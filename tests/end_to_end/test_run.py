@@ -113,7 +113,7 @@ def test_a_window_that_gets_late_records_is_analysed_again(cacheleak):
     result = cacheleak("run", "logs", "--day", "2027-01-03")
     assert "from 2027-01-02 00:00 until 2027-01-03 00:00 UTC again" in result.stdout
     assert [point["requests"] for point in report()["trend"]] == [40, 40]
-    assert "again" not in cacheleak("run", "logs", "--day", "2027-01-03").stdout
+    assert "UTC again" not in cacheleak("run", "logs", "--day", "2027-01-03").stdout
     assert (cacheleak("report").exit_code, report()["window"]["start"]) == (0, "2027-01-03T00:00:00Z")
 
 

@@ -51,6 +51,7 @@ def test_it_leaves_the_users_things_alone(folder):
         pytest.param("/extract", {}, id="fixed"),
         pytest.param("/screen", {}, id="nothing in the prompt to blame"),
         pytest.param("/help-centre", {}, id="healthy automatic cache"),
+        pytest.param("/summarise", {}, id="nothing to cache"),
         pytest.param("/inbox", {}, id="healthy breakpoint cache"),
     ],
 )
