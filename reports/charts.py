@@ -34,6 +34,7 @@ class Timeline:
     first: str
     last: str
     onsets: list[Onset]
+    never_hit: bool
 
 
 @dataclass(frozen=True)
@@ -99,7 +100,14 @@ def timeline(group: Group, result: Result) -> Timeline | None:
     }
     end = min(end, result.window.end or end)
     first, last = wording.day_and_time(start, zone), wording.day_and_time(end, zone)
-    return Timeline("".join(line), "".join(area), first, last, [onsets[moment] for moment in sorted(onsets)])
+    return Timeline(
+        "".join(line),
+        "".join(area),
+        first,
+        last,
+        [onsets[moment] for moment in sorted(onsets)],
+        not any(p.hit_rate for p in periods),
+    )
 
 
 def trend(result: Result) -> Trend | None:

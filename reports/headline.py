@@ -6,16 +6,18 @@ from datetime import timedelta
 from statistics import median
 from typing import Literal
 
-from pipeline.result import Figures, Night, Result
+from pipeline.result import Figures, Night, Result, add_up
 from reports import wording
 from reports.wording import HALF_A_CENT, compact, counted, dollars, percent
 
 MONTH = timedelta(days=30)
 SHORTEST_PROJECTED = timedelta(hours=1)
+SHORTEST_DAY = timedelta(hours=23)
 DROP_SHARE, DROP_NIGHTS, DROP_LEAST_REQUESTS = 0.5, 7, 20
 UNREADABLE_SHARE = 0.1
 STEADY_WITHIN = 0.05
 NOTABLE_TOKENS = 2000  # about half a cent at common prices
+LOST = "lost to prompt-cache misses"
 UNREAD_LOGS = "Some logs could not be read"
 
 
@@ -51,8 +53,11 @@ def headline(result: Result, extra_alerts: Sequence[Alert] = ()) -> Headline:
     if totals.input_tokens is None:
         detail = f"Its {counted(totals.requests, 'request')} came with neither a prompt nor token counts."
         return Headline("unknown", "", "The log is too poor to show leaks", detail)
-    if has_loss(totals):
-        return _loss(result)
+    unpriced = [group for group in result.groups if wording.priced_loss(group) is None and has_loss(group)]
+    if unpriced and (totals.loss_usd or 0.0) < HALF_A_CENT:
+        return _loss_in_tokens(add_up(unpriced))
+    if has_loss(totals) and wording.priced_loss(totals) is not None:
+        return _loss_in_dollars(result, add_up(unpriced).loss_tokens)
     return _no_loss(result, incomplete=bool(extra_alerts or alerts(result)))
 
 
@@ -67,32 +72,30 @@ def is_mostly_unexplained(figures: Figures) -> bool:
     return (figures.unexplained_usd or 0.0) > (figures.leak_usd or 0.0)
 
 
-def _loss(result: Result) -> Headline:
+def _loss_in_dollars(result: Result, unpriced_tokens: float) -> Headline:
     totals = result.totals
-    usd = wording.priced_loss(totals)
-    if usd is None:
-        sentences = [_split(totals.leak_tokens, totals.unexplained_tokens, in_tokens=True)]
-        sentences.append("No price is known for this traffic, so the loss is in tokens at the full input price.")
-    else:
-        size = []
-        if totals.input_cost_usd:
-            size.append(
-                f"{percent(min(usd / totals.input_cost_usd, 1))} of {dollars(totals.input_cost_usd)} input spend"
-            )
-        if (length := wording.span(result.window)) and SHORTEST_PROJECTED <= length < MONTH:
-            size.append(f"a projected {wording.rough_dollars(usd * (MONTH / length))} a month at this rate")
-            if length < timedelta(hours=23):
-                size[-1] += " around the clock"
-        sentences = [f"That is {', and '.join(size)}."] if size else []
-        sentences.append(_split(totals.leak_usd or 0.0, totals.unexplained_usd or 0.0, in_tokens=False))
-        if tokens := sum(
-            group.loss_tokens for group in result.groups if wording.priced_loss(group) is None and has_loss(group)
-        ):
-            sentences.append(f"Models with no known price lost another {compact(tokens)} tokens.")
-        elif totals.unpriced_requests:
-            sentences.append(f"This leaves out {counted(totals.unpriced_requests, 'request')} with no known price.")
-    sentences += _estimate_note(totals)
-    return Headline("loss", wording.loss(totals), "lost to prompt-cache misses", " ".join(sentences))
+    usd, size = totals.loss_usd or 0.0, []
+    if totals.input_cost_usd:
+        size.append(f"{percent(min(usd / totals.input_cost_usd, 1))} of {dollars(totals.input_cost_usd)} input spend")
+    if (length := wording.span(result.window)) and SHORTEST_PROJECTED <= length < MONTH:
+        rate = "this rate" if length >= SHORTEST_DAY else "this rate around the clock"
+        size.append(f"a projected {wording.rough_dollars(usd * (MONTH / length))} a month at {rate}")
+    sentences = [f"That is {', and '.join(size)}."] if size else []
+    sentences.append(_split(totals.leak_usd or 0.0, totals.unexplained_usd or 0.0, in_tokens=False))
+    if unpriced_tokens:
+        sentences.append(f"Models with no known price lost another {compact(unpriced_tokens)} tokens.")
+    elif totals.unpriced_requests:
+        sentences.append(f"This leaves out {counted(totals.unpriced_requests, 'request')} with no known price.")
+    return Headline("loss", wording.loss(totals), LOST, " ".join([*sentences, *_estimate_note(totals)]))
+
+
+def _loss_in_tokens(unpriced: Figures) -> Headline:
+    sentences = [
+        _split(unpriced.leak_tokens, unpriced.unexplained_tokens, in_tokens=True),
+        "No price is known for this traffic, so the loss is in tokens at the full input price.",
+        *_estimate_note(unpriced),
+    ]
+    return Headline("loss", wording.loss(unpriced), LOST, " ".join(sentences))
 
 
 def _split(named: float, unexplained: float, in_tokens: bool) -> str:
@@ -175,7 +178,7 @@ def previous_night(result: Result) -> Night | None:
 def direction(result: Result) -> str:
     """ "up from $3.10", "down from $9.00" or "steady"; empty where there is nothing to compare."""
     before, now = previous_night(result), wording.priced_loss(result.totals)
-    if before is None or before.loss_usd is None or now is None or not result.totals.requests:
+    if before is None or before.loss_usd is None or now is None or headline(result).figure.endswith("tokens"):
         return ""
     if abs(now - before.loss_usd) <= max(before.loss_usd * STEADY_WITHIN, HALF_A_CENT):
         return "steady" if has_loss(result.totals) else ""

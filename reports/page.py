@@ -3,6 +3,7 @@
 import html
 import re
 import shlex
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
@@ -11,10 +12,10 @@ from reports import overview
 from reports.actions import next_actions
 from reports.headline import Alert, alerts, failure_headline, has_loss, headline, previous_night
 from reports.rendering import render
-from reports.wording import UNEXPLAINED, Labelled, cause_name
+from reports.wording import Labelled, cause_name
 
 RANKED_GROUPS = 15
-OPEN_CARDS = 3
+OPEN_CARDS_ALIKE = 3
 FOLDED_GROUPS = 100
 CHANGES_OF_A_KIND = 5
 
@@ -60,14 +61,14 @@ def render_page(
 
 
 def _repeats(groups: Sequence[Group]) -> list[Group]:
-    """Those past the first few whose causes all have a card above, and so start folded."""
-    seen: set[str] = set()
+    """Those whose causes have been shown often enough above, and which start folded."""
+    seen: Counter[frozenset[str]] = Counter()
     repeats = []
-    for rank, group in enumerate(groups):
-        causes = {cause_name(finding) for finding in group.findings} or {UNEXPLAINED}
-        if rank >= OPEN_CARDS and causes <= seen:
+    for group in groups:
+        causes = frozenset(map(cause_name, group.findings))
+        seen[causes] += 1
+        if seen[causes] > OPEN_CARDS_ALIKE:
             repeats.append(group)
-        seen |= causes
     return repeats
 
 

@@ -15,6 +15,7 @@ __all__ = ["printable", "summary"]
 WIDTH = 100
 RANKED_GROUPS = 8
 CHANGES_OF_A_KIND = 3
+MOST_ADVICE = 2
 NAME_CHARS = 44
 
 
@@ -38,6 +39,7 @@ def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_ale
         blocks.append(f"{title}\n{_wrapped(action.text, width, indent='  ')}")
     if facts := trust.coverage_facts(result):
         blocks.append(_wrapped(". ".join(facts) + ".", width))
+    blocks += (_wrapped(advice, width) for advice in result.coverage.advice[:MOST_ADVICE])
     return "\n\n".join(blocks)
 
 
@@ -54,7 +56,7 @@ def _table(ranking: overview.Ranking) -> str:
         ("LOSS", "HIT", "PREFIX", "UNPRICED GROUP" if ranking.in_tokens else "GROUP", "MAIN CAUSE")
     ]
     for group in ranking.rows:
-        prefix = wording.compact(group.common_prefix.tokens)
+        prefix = wording.prefix_length(group.common_prefix).removesuffix(" tokens")
         rows.append(row(wording.group_name(group, NAME_CHARS), group, prefix, overview.main_cause(group)))
     if ranking.others:
         rows.append(row(ranking.rest_name, ranking.rest))

@@ -55,7 +55,7 @@ class Labelled(Protocol):
 
 
 def group_name(group: Labelled, limit: int = 2 * LABEL_CHARS) -> str:
-    agent = label(group.agent, max(limit // 3, limit - len(group.route) - 3))
+    agent = label(group.agent, max(limit // 2, limit - len(group.route) - 3))
     agent += separator(group)
     return agent + label(group.route, limit - len(agent))
 
@@ -136,7 +136,9 @@ def confidence(finding: Finding) -> str:
 
 
 def prefix_length(prefix: CommonPrefix) -> str:
-    return f"{compact(prefix.tokens)} tokens" if prefix.tokens else "none"
+    if prefix.tokens:
+        return f"{compact(prefix.tokens)} tokens"
+    return "none" if prefix.path else "unknown"  # with no prompt to compare, it has no end either
 
 
 def place(found: Finding | CommonPrefix) -> str:

@@ -57,6 +57,13 @@ UNPRICED = group("local", findings=[finding(None)], priced=False)
             id="the only leak is unpriced",
         ),
         pytest.param(
+            result(group(unexplained=0.001), group("local", unexplained=8, priced=False)),
+            "2.0M tokens lost to prompt-cache misses",
+            "None of it has a named fix: the log does not show the cause. "
+            "No price is known for this traffic, so the loss is in tokens at the full input price.",
+            id="a trace of priced loss does not hide an unpriced one",
+        ),
+        pytest.param(
             result(group()),
             "No cache leaks found",
             "1,000 requests cost $20.00 in input and read 90% of 5.0M tokens from the cache.",

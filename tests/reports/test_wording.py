@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from pipeline.result import Cause
+from pipeline.result import Cause, CommonPrefix
 from pipeline.window import Window
 from reports import wording
 
@@ -20,6 +20,8 @@ from reports import wording
         (wording.percent, 0.004, "<1%"),
         (wording.percent, 0.997, ">99%"),
         (wording.percent, 1.0, "100%"),
+        (wording.prefix_length, CommonPrefix(path="tools[0]"), "none"),
+        (wording.prefix_length, CommonPrefix(), "unknown"),
         (wording.compact, 950, "950"),
         (wording.compact, 9_960, "10k"),
         (wording.compact, 999_700, "1.0M"),
