@@ -13,12 +13,17 @@ class Advice(NamedTuple):
 
 AUTHORITY_RISK = "Text moved from the system prompt into a user turn carries less authority: move data, not rules."
 _TO_THE_END = "after the last message and any cache marker, and do not keep it in the history"
+_TO_THE_QUESTION = "at the end, in the user message and after any cache marker"
 _GROWS = "Prompts get longer on average; the saving allows for that."
 
 _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
     "timestamp": Advice(
         "A timestamp changes ahead of text that could be cached.",
         f"Move the timestamp {_TO_THE_END}. If the date is enough, send only that.",
+    ),
+    ("timestamp", "one_shot"): Advice(
+        "A timestamp changes ahead of text that could be cached.",
+        f"Put the timestamp {_TO_THE_QUESTION}. If the date is enough, send only that.",
     ),
     ("timestamp", "conversation"): Advice(
         "Each conversation's start time sits ahead of text that all of them share.",
@@ -28,6 +33,10 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
         "An id that is new on each request sits ahead of text that could be cached.",
         f"Take the id out of the prompt and send it as metadata. If the model needs it, put it {_TO_THE_END}.",
     ),
+    ("random_id", "one_shot"): Advice(
+        "An id that is new on each request sits ahead of text that could be cached.",
+        f"Take the id out of the prompt and send it as metadata. If the model needs it, put it {_TO_THE_QUESTION}.",
+    ),
     "per_user_value": Advice(
         "A value that belongs to one user or conversation sits ahead of text that all of them share.",
         "Move the value into the first user message, after the shared text.",
@@ -35,6 +44,10 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
     "dynamic_content": Advice(
         "Changing text sits ahead of text that stays the same.",
         f"Put the stable text first. Move the changing text {_TO_THE_END}.",
+    ),
+    ("dynamic_content", "one_shot"): Advice(
+        "Changing text sits ahead of text that stays the same.",
+        f"Put the stable text first, and the changing text {_TO_THE_QUESTION}.",
     ),
     ("dynamic_content", "conversation"): Advice(
         "Text that differs between conversations sits ahead of text that all of them share.",

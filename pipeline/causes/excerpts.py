@@ -61,4 +61,4 @@ def masked(text: str) -> str:
 
 
 def _gap(chars: int) -> list[Piece]:
-    return [Piece("gap", f"‹{chars:,} stable characters›")] if chars else []
+    return [Piece("gap", f"‹{chars:,} stable characters›")] if chars > 1 else []

@@ -7,7 +7,7 @@ import numpy as np
 from pipeline.analysis.arrays import Ints, distinct, numbered
 from pipeline.analysis.blocks import MEDIA, TOOL, Blocks
 from pipeline.causes.fix import Scene
-from pipeline.causes.naming import NamedTemplate, name_slots
+from pipeline.causes.naming import REORDERED, NamedTemplate, name_slots
 from pipeline.causes.templates import learn, relatives, spread
 
 STUB_CHARS = 200  # stable text shorter than this is not worth caching for its own sake
@@ -92,4 +92,4 @@ def _template_of(blocks: Blocks, seed: int, others: Ints) -> NamedTemplate | Non
     # Unrelated texts share a word or two by chance.
     if stable_chars < STUB_CHARS and len(texts) < 0.6 * len(sample):
         return None
-    return named if stable_chars else None
+    return named if stable_chars or named.causes[0] in REORDERED else None

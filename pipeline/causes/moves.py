@@ -25,6 +25,13 @@ def when_it_changes(conversations: Conversations, requests: Ints, values: np.nda
     return "unknown"
 
 
+def variety_of(conversations: Conversations, changes: Changes) -> str | None:
+    """Which wording of the fix suits."""
+    if changes == "conversation":
+        return "conversation"
+    return None if conversations.turns.any() else "one_shot"
+
+
 def moved(
     conversations: Conversations,
     emptied: Traffic,

@@ -13,6 +13,7 @@ from pipeline.result import Cause
 
 Changes = Literal["request", "conversation", "unknown"]
 
+REORDERED: tuple[Cause, ...] = ("list_order", "key_order", "whitespace")
 SHORT_VALUE_CHARS = 320
 _LABEL_CHARS, _LONGEST_TIME_CHARS = 48, 90
 _JOINING_CHARS = 200  # less stable text than this between two slots of one kind makes them one
@@ -78,6 +79,12 @@ def name_slots(template: Template, texts: Sequence[str]) -> NamedTemplate:
 
 def name_slot(values: Sequence[str], before: str = "", after: str = "", changes: Changes = "unknown") -> Cause:
     distinct = list(dict.fromkeys(values))
+    # Where some requests lack the slot, its label is part of it; the value is what varies in the others.
+    if "" in distinct and len(present := [value for value in distinct if value]) > 1:
+        inner = learn(present)
+        head, tail = inner.stable[0], inner.stable[-1]
+        distinct = [value[len(head) : len(value) - len(tail)] for value in present]
+        before, after = before + head, tail + after
     label = before[-_LABEL_CHARS:].rpartition("\n")[2] or before[-_LABEL_CHARS:]
 
     def mostly(test: Callable[[str], object]) -> bool:
@@ -105,7 +112,28 @@ def name_slot(values: Sequence[str], before: str = "", after: str = "", changes:
     return "per_user_value" if mostly(lambda value: len(value.split()) <= 5 and len(value) < 60) else "dynamic_content"
 
 
-def tells_the_time(values: Sequence[str], moments: Sequence[datetime]) -> bool:
+def checked_against_the_clock(cause: Cause, values: Sequence[str], moments: Sequence[datetime]) -> Cause:
+    """`moments` are when each of these distinct values was first sent, in order."""
+    if len(moments) != len(values):
+        return cause
+    if _tells_the_time(values, moments):
+        return "timestamp"
+    # More dates than the log has days are not today's: they are birthdays, or the like.
+    dates = {found.group() for value in values if (found := patterns.DATE.search(value))}
+    return (
+        "per_user_value"
+        if cause == "timestamp"
+        and len(dates) > (moments[-1] - moments[0]).days + 3
+        and not any(map(_has_clock, values))
+        else cause
+    )
+
+
+def _has_clock(value: str) -> bool:
+    return bool(patterns.CLOCK.search(value) or re.search(r"\d{8}", value))
+
+
+def _tells_the_time(values: Sequence[str], moments: Sequence[datetime]) -> bool:
     """Whether each value holds the minute at which it was first sent. That finds a clock in any script or spelling."""
 
     def holds_minute(value: str, moment: datetime) -> bool:

@@ -12,7 +12,7 @@ from pipeline.analysis.traffic import MESSAGES_LEVEL, SYSTEM_LEVEL, TOOLS_LEVEL,
 from pipeline.causes.advice import AUTHORITY_RISK
 from pipeline.causes.excerpts import outline, shape
 from pipeline.causes.fix import Fix, Scene, changed_once
-from pipeline.causes.moves import moved, when_it_changes
+from pipeline.causes.moves import moved, variety_of, when_it_changes
 from pipeline.causes.naming import name_slot
 from pipeline.causes.templates import spread
 
@@ -64,7 +64,7 @@ def find_regions(scene: Scene) -> Iterator[Fix]:
             partial(
                 moved, conversations, traffic, rows, traffic.rows.block[rows], traffic.rows.tokens[rows], gone, changes
             ),
-            "conversation" if changes == "conversation" else None,
+            variety_of(conversations, changes),
             scene.path(row),
             0 if traffic.kind[row] == TEXT else None,
             subject=("region", level),

@@ -15,14 +15,12 @@ from pipeline.causes.advice import AUTHORITY_RISK
 from pipeline.causes.excerpts import QUOTING_CONVERSATIONS, around_slot, shape
 from pipeline.causes.families import STUB_CHARS, Family, find_families, parting_rows
 from pipeline.causes.fix import Fix, Scene, changed_once
-from pipeline.causes.moves import moved, when_it_changes
-from pipeline.causes.naming import Changes, name_slot, tells_the_time, without_space
+from pipeline.causes.moves import moved, variety_of, when_it_changes
+from pipeline.causes.naming import REORDERED, Changes, checked_against_the_clock, name_slot, without_space
 from pipeline.causes.places import locate, without_indexes
 from pipeline.causes.templates import Template, spread
 from pipeline.result import Cause
 from pipeline.store.schema import KINDS
-
-_REORDERED = ("list_order", "key_order", "whitespace")
 
 
 @dataclass(frozen=True)
@@ -54,12 +52,11 @@ def _verdict(scene: Scene, family: Family, index: int) -> tuple[Cause, Changes] 
         return None
     changes = when_it_changes(conversations, requests, values)
     cause = name_slot(spread(list(numbers), 24), stable[index], stable[index + 1], changes)
-    if cause in _REORDERED:
+    if cause in REORDERED:
         return cause, "request"
-    firsts = spread(numbered(values)[1].tolist(), 24)
+    firsts = spread(sorted(numbered(values)[1].tolist()), 24)
     moments = scene.shard.requests["timestamp"].gather(traffic.calls.request[requests[firsts]]).drop_nulls().to_list()
-    if cause != "timestamp" and tells_the_time([family.values[family.member[at]][index] for at in firsts], moments):
-        cause = "timestamp"
+    cause = checked_against_the_clock(cause, [family.values[family.member[at]][index] for at in firsts], moments)
     if cause == "timestamp" and not len(conversations.follow_ups):
         changes = "unknown"
     if cause == "dynamic_content" and changes == "request" and traffic.kind[family.rows[0]] == TOOL:
@@ -99,8 +96,14 @@ def _fix(scene: Scene, cause: Cause, changes: Changes, slots: list[_Slots]) -> F
     )
     guilty = shape(cause, [member[index] for member in spread(family.values, 24)])
     pieces = around_slot(template, index, guilty, values[index] if scene.quote == "values" else None, quotable)
-    rewrite = partial(_sorted_in_place if cause in _REORDERED else _moved_out, scene, slots, cause, changes)
-    variety = "split" if cause == "misplaced_breakpoint" else "conversation" if changes == "conversation" else None
+    rewrite = partial(_sorted_in_place if cause in REORDERED else _moved_out, scene, slots, cause, changes)
+    variety = (
+        "split"
+        if cause == "misplaced_breakpoint"
+        else None
+        if cause in REORDERED
+        else variety_of(scene.conversations, changes)
+    )
     demoted = cause in ("per_user_value", "dynamic_content") and traffic.rows.level[row] == SYSTEM_LEVEL
     subject = (without_indexes(path), template.stable[index][-24:])
     return Fix(

@@ -98,10 +98,11 @@ def learn(texts: Sequence[str]) -> Template:
 
 def same_items(texts: Sequence[str]) -> bool:
     """Whether the texts hold the same several words, in whatever order."""
-    if len({len(text) for text in texts}) > 1:
+    lists = max(1, len(set(texts)) // 5)  # a release may have changed the items once or twice
+    if len({len(text) for text in texts}) > lists:
         return False
-    first, *rest = (sorted(re.findall(r"\w+", text)) for text in texts)
-    return len(first) > 1 and all(words == first for words in rest)
+    contents = {tuple(sorted(re.findall(r"\w+", text))) for text in texts}
+    return len(contents) <= lists and min(map(len, contents)) > 1
 
 
 def _align(texts: list[str], depth: int) -> list[str]:
@@ -115,7 +116,7 @@ def _align(texts: list[str], depth: int) -> list[str]:
     head, tail = first[:start], first[len(first) - length :]
     middles = [text[start : len(text) - length] for text in texts]
 
-    anchor = None if depth == 0 or same_items(middles) else _anchor(middles)
+    anchor = None if depth == 0 or same_items(middles) else _anchor(middles) or _line_before_list(middles)
     if anchor is None:
         return [head, tail]
     halves = [middle.partition(anchor) for middle in middles]
@@ -156,6 +157,10 @@ def _anchor(texts: Sequence[str]) -> str | None:
     return steady[len(steady) // 2] if steady else None
 
 
+def _line_before_list(texts: Sequence[str]) -> str | None:
+    return "\n" if same_items([text.partition("\n")[2] for text in texts]) else None
+
+
 def _probes(text: str) -> list[str]:
     if len(text) <= _SHORT_CHARS:
         found = [match.group() for match in islice(_WORD.finditer(text), _PROBES)]
@@ -163,7 +168,7 @@ def _probes(text: str) -> list[str]:
         found = [text[at : at + _PROBE_CHARS] for at in spread(range(len(text) - _PROBE_CHARS + 1), _PROBES)]
         # A label between two slots is often a short line near an edge.
         lines = text[:_SHORT_CHARS].split("\n")[:4] + text[-_SHORT_CHARS:].split("\n")[-4:]
-        found += [line[:_PROBE_CHARS] for line in lines if len(line) >= 8]
+        found += [line[:_PROBE_CHARS] for line in lines if len(line) >= 6]
     return list(dict.fromkeys(found))
 
 
