@@ -24,13 +24,17 @@ FIRST_KEY = re.compile(rb'\{\s*+"[^"]{1,64}"')
 
 def records_of(content: Content, name: str) -> Iterable[Record]:
     """Nothing for what cannot be a log."""
+    if not may_be_log(content, name):
+        return ()
     if content.container == "Parquet":
         return parquet_records(content)
-    if content.container is None or (NOT_A_LOG_NAME.search(name) and not _opens_as_json(content)):
-        return ()
     if content.container == "CSV":
         return csv_records(content)
     return Document(content.stream()) if content.container == "JSON" else Lines(content.stream())
+
+
+def may_be_log(content: Content, name: str) -> bool:
+    return content.container is not None and (content.opens_as_json or not NOT_A_LOG_NAME.search(name))
 
 
 def records_run_together(line: bytes) -> list[tuple[int, bytes]]:
@@ -73,14 +77,14 @@ class Attachments:
     """Request bodies that a log keeps in files of their own, by their names."""
 
     def __init__(self, log_address: str, listed: Mapping[str, str]) -> None:
-        self._folder = log_address.rpartition("/")[0]
+        self._log_address = log_address
         self._listed = listed
         self.missing = False
 
     def __call__(self, name: str) -> bytes | None:
         """Only the last part of the name is used, so a log cannot lead to a file elsewhere."""
         name = PurePosixPath(name).name
-        address = self._listed.get(name) or f"{self._folder}/data/{name}"
+        address = self._listed.get(name) or f"{self._log_address.rpartition('/')[0]}/data/{name}"
         entry = files_at(address).entry(address) if name.isprintable() and len(name) < 200 else None
         if entry is None or entry.kind != "file":
             self.missing = True
@@ -88,7 +92,3 @@ class Attachments:
         with open_content(entry) as content:
             body = content.stream().read(record.MAX_RECORD_BYTES + 1)
             return None if content.damage or len(body) > record.MAX_RECORD_BYTES else body
-
-
-def _opens_as_json(content: Content) -> bool:
-    return content.head[:SAMPLE_BYTES].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"["))

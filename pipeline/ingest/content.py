@@ -5,10 +5,9 @@ import io
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from typing import BinaryIO, Literal
+from typing import BinaryIO, Literal, Self, cast
 
 from xxhash import xxh3_64_intdigest
 
@@ -48,10 +47,17 @@ class Content:
         blank = BLANK.match(self.head)
         start = blank.end() if blank else 0
         line_end = self.head.find(b"\n", start) + 1
+        self.opens_as_json = self.head.startswith((b"{", b"["), start)
         self.container = _container(self.head, start, line_end)
         # Appending to a log never changes its first line, so that line names it through growth and renaming.
         end = line_end or len(self.head) if self.container == "JSON lines" else start + FINGERPRINT_BYTES
         self.fingerprint = xxh3_64_intdigest(self.head[:end].rstrip())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
 
     @property
     def seekable(self) -> bool:
@@ -77,16 +83,18 @@ class Content:
         return _buffered(chain([self.head], iter(partial(self._rest.read, CHUNK_BYTES), b"")))
 
 
-@contextmanager
-def open_content(entry: Entry, data: bytes | None = None) -> Iterator[Content]:
+def open_content(entry: Entry, data: bytes | None = None) -> Content:
     """`data` is the whole file, if it has been fetched already."""
+    if data is not None:
+        return Content(io.BytesIO(data))
     if entry == STANDARD_INPUT:
-        yield Content(_buffered(iter(partial(sys.stdin.buffer.read, CHUNK_BYTES), b"")))
-    elif data is not None:
-        yield Content(io.BytesIO(data))
-    else:
-        with io.BufferedReader(files_at(entry.address).open(entry.address), CHUNK_BYTES) as file:  # type: ignore[type-var]
-            yield Content(file)
+        return Content(_buffered(iter(partial(sys.stdin.buffer.read, CHUNK_BYTES), b"")))
+    file = io.BufferedReader(cast(io.RawIOBase, files_at(entry.address).open(entry.address)), CHUNK_BYTES)
+    try:
+        return Content(file)
+    except BaseException:
+        file.close()
+        raise
 
 
 def _buffered(chunks: Iterator[bytes]) -> BinaryIO:

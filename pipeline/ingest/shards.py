@@ -1,13 +1,17 @@
 """Sharing the files out among workers, and the plain function that each worker runs."""
 
 import gc
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from functools import partial
 from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
+from pipeline.executors import Progress, run_shards, runs_here, worker_count
 from pipeline.formats.reader import Reader
-from pipeline.ingest.containers import NOT_A_LOG_NAME
+from pipeline.ingest.containers import may_be_log
 from pipeline.ingest.content import open_content
 from pipeline.ingest.reading import Piece, PieceReader, Reading, Surroundings
 from pipeline.ingest.resume import find_start
@@ -17,6 +21,7 @@ from pipeline.store.commits import DataFile
 from pipeline.store.files import files_at
 from pipeline.store.store import Store
 
+STAGE = "Reading logs"
 # Starting a worker costs about as much as reading this. A larger shard than the most would be dear to run again.
 LEAST_SHARD_BYTES = 128 << 20
 MOST_SHARD_BYTES = 4 << 30
@@ -38,19 +43,55 @@ class ShardOutcome(NamedTuple):
     files: list[DataFile]
 
 
-def read_shard(shard: Shard, on_progress: Callable[[int], None] | None = None) -> ShardOutcome:
-    """`on_progress` is told of each stretch of work that is done, in the units of `cost`."""
-    writer = TableWriter(shard.store, shard.run)
-    reader = PieceReader(Reader(shard.settings), writer, shard.surroundings, on_progress)
-    files = max((files_at(piece.entry.address) for piece in shard.pieces), key=lambda files: files.concurrency)
-    collecting = gc.isenabled()
+def read_in_shards(
+    work: Shard, executor: Executor | None, progress: Progress | None
+) -> tuple[list[Piece], ShardOutcome]:
+    """The pieces that the files were read in, and all that came of them."""
+    files = [piece for piece in work.pieces if piece.entry.kind != "pipe"]
+    pipes = [piece for piece in work.pieces if piece.entry.kind == "pipe"]
+    shards = [work._replace(pieces=pieces) for pieces in share_out(files, worker_count(executor), work.surroundings)]
+    costs = [sum(map(cost, shard.pieces)) for shard in shards]
+    outcomes: list[ShardOutcome] = []
+
+    def report(in_this_shard: int = 0) -> None:
+        if progress and shards:
+            progress(STAGE, min(sum(costs[: len(outcomes)]) + in_this_shard, sum(costs)), sum(costs))
+
+    report()
+    here = runs_here(executor, len(shards))
+    for outcome in run_shards(executor, partial(read_shard, on_progress=report) if here else read_shard, shards):
+        outcomes.append(outcome)
+        report()
+    if pipes:  # which no other process can read
+        shards.append(work._replace(pieces=pipes))
+        outcomes.append(read_shard(shards[-1]))
+    return [piece for shard in shards for piece in shard.pieces], ShardOutcome(
+        [reading for outcome in outcomes for reading in outcome.readings],
+        [file for outcome in outcomes for file in outcome.files],
+    )
+
+
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """Ingest makes no cycles, and looking for them among all that it holds is a tenth of its time."""
+    was_on = gc.isenabled()
     gc.disable()
     try:
-        readings = list(map(reader.read, shard.pieces, files.map(_fetch_if_small, shard.pieces)))
-        writer.flush()
+        yield
     finally:
-        if collecting:
+        if was_on:
             gc.enable()
+
+
+@without_collector()
+def read_shard(shard: Shard, on_progress: Callable[[int], None] | None = None) -> ShardOutcome:
+    """`on_progress` is told the bytes of JSON read so far."""
+    writer = TableWriter(shard.store, shard.run)
+    reader = PieceReader(Reader(shard.settings), writer, shard.surroundings, on_progress)
+    # Addresses are in order, which puts any bucket last.
+    fetched = files_at(shard.pieces[-1].entry.address).map(_fetch_if_small, shard.pieces)
+    readings = list(map(reader.read, shard.pieces, fetched))
+    writer.flush()
     return ShardOutcome(readings, writer.files)
 
 
@@ -84,7 +125,7 @@ def _located(file: Piece, surroundings: Surroundings) -> Piece:
     """With its start, if it is plain JSON lines and so can be split."""
     try:
         with open_content(file.entry) as content:
-            if content.seekable and content.container == "JSON lines" and not NOT_A_LOG_NAME.search(file.entry.address):
+            if content.seekable and content.container == "JSON lines" and may_be_log(content, file.entry.address):
                 start = find_start(file.entry, content, file.previous, surroundings.others, surroundings.recipe)
                 return file._replace(start=start, first_byte=min(start.offset, file.entry.size))
     except OSError:

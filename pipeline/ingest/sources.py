@@ -13,7 +13,8 @@ STANDARD_INPUT = Entry("-", "pipe")
 GLOB = re.compile(r"[*?\[]")
 # 2027-01-02, 20270102, dt=2027-01-02, 2027/01/02, year=2027/month=1/day=2, y=2027/m=01/d=02
 DATE_FOLDER = re.compile(
-    r"/(?:\w+=)?(20\d\d)[-_]?(\d\d)[-_]?(\d\d)(?:[-T_ ]\d\d)?$|/(?:y\w*=)?(20\d\d)/(?:m\w*=)?(\d\d?)/(?:d\w*=)?(\d\d?)$",
+    r"/(?:\w+=)?(20\d\d)[-_]?(\d\d)[-_]?(\d\d)(?:[-T_ ]\d\d)?$"
+    r"|/(?:y\w*=)?(20\d\d)/(?:m\w*=)?(\d\d?)/(?:d\w*=)?(\d\d?)$",
     re.ASCII | re.IGNORECASE,
 )
 NEVER_LOGS = {".cacheleak", ".git", ".venv", "node_modules", "__pycache__"}

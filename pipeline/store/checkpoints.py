@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import msgspec
 import polars as pl
-from msgspec.structs import astuple
 
 from pipeline.store.commits import Commit
 from pipeline.store.folder import StoreFolder, scan
@@ -48,7 +47,7 @@ CHECKPOINTS = pl.Schema({name: _TYPES.get(name, pl.Int64) for name in Checkpoint
 
 
 def checkpoint_frame(checkpoints: Sequence[Checkpoint]) -> pl.DataFrame:
-    return pl.DataFrame([astuple(checkpoint) for checkpoint in checkpoints], schema=CHECKPOINTS, orient="row")
+    return pl.read_ndjson(msgspec.json.Encoder().encode_lines(checkpoints), schema=CHECKPOINTS)
 
 
 def checkpoints_of(frame: pl.DataFrame) -> list[Checkpoint]:
@@ -68,12 +67,18 @@ def load_checkpoints(store: StoreFolder, commits: Sequence[Commit], folders: set
     return _without_gaps(rows)
 
 
+def latest_checkpoints(files: pl.DataFrame, checkpoints: pl.DataFrame) -> pl.DataFrame:
+    """The files that have been read, each with its last reading."""
+    return files.join(checkpoints.unique(["folder", "name"], keep="last"), on=["folder", "name"])
+
+
 def standing_readings(checkpoints: pl.DataFrame) -> pl.DataFrame:
     """Leaves out each reading that a later one of the same log went over again."""
+    again = pl.col("log").is_duplicated()
     later_start = pl.col("start").cum_min(reverse=True).shift(-1).over("log")
-    return checkpoints.with_columns(
-        unfinished_records=pl.when(later_start.is_null()).then("unfinished_records").otherwise(0)
-    ).filter(later_start.is_null() | (later_start > pl.col("start")))
+    unfinished = pl.when(later_start.is_null()).then("unfinished_records").otherwise(0)
+    several = checkpoints.filter(again).with_columns(unfinished)
+    return pl.concat([checkpoints.filter(~again), several.filter((later_start > pl.col("start")).fill_null(True))])
 
 
 def _without_gaps(checkpoints: pl.DataFrame) -> pl.DataFrame:

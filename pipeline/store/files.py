@@ -131,8 +131,7 @@ def files_at(address: str) -> Files:
 
 
 def is_remote(address: str) -> bool:
-    scheme, separator, _ = address.partition("://")
-    return bool(separator) and scheme.isalnum()
+    return "://" in address and address.partition("://")[0].isalnum()
 
 
 def full_address(address: str | os.PathLike[str]) -> str:

@@ -11,7 +11,7 @@ import pytest
 from pipeline import executors
 from pipeline.errors import CacheleakError
 from pipeline.executors import open_executor, run_shards, worker_count
-from pipeline.ingest import run
+from pipeline.ingest import shards
 from pipeline.ingest.shards import read_shard
 from tests.pipeline.ingest.logs import contents, lines, put, read, records
 from tests.pipeline.store.servers import LOOPBACK, free_port, serving
@@ -94,7 +94,7 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(scheduler, 
     put(tmp_path / "logs/packed.gz", gzip.compress(lines(records(50, on=3))))
     local = read(tmp_path / "local", tmp_path / "logs")
     for name, function in ("whole", read_shard), ("harmed", read_shard_and_die_once):
-        monkeypatch.setattr(run, "read_shard", function)
+        monkeypatch.setattr(shards, "read_shard", function)
         with open_executor(scheduler=scheduler) as executor:
             assert worker_count(executor) == 2
             assert read(tmp_path / name, tmp_path / "logs", executor=executor) == local

@@ -7,7 +7,7 @@ import os
 import pytest
 
 from pipeline.executors import Workers
-from pipeline.ingest import reading, run
+from pipeline.ingest import reading, shards
 from pipeline.store.files import LocalFiles
 from pipeline.store.store import Store
 from tests.pipeline.ingest.logs import EVERYTHING, day, ids, ids_of, lines, problems, put, read, record, records
@@ -93,16 +93,16 @@ def test_rotation_between_runs(rotate, logs, store):
 @pytest.mark.parametrize("successor", [b"", lines(NEXT * 3), None], ids=["empty", "longer", "none"])
 def test_rotation_during_a_run(pieces_before, successor, logs, store, monkeypatch):
     log = put(logs / "app.log", lines(FIRST) + JUNK + lines(MORE))
-    real, calls = run.read_shard, iter(range(99))
+    real, calls = shards.read_shard, iter(range(99))
 
-    def rotating(shard, *arguments):
+    def rotating(shard, **options):
         if next(calls) == pieces_before:
             rename(log)
             if successor is not None:
                 put(log, successor)
-        return real(shard, *arguments)
+        return real(shard, **options)
 
-    monkeypatch.setattr(run, "read_shard", rotating)
+    monkeypatch.setattr(shards, "read_shard", rotating)
     assert read(store, logs, executor=Workers(count=3)).too_many_unreadable is None
     read(store, logs)
     assert ids(store) == ids_of(FIRST + MORE + (NEXT if successor else []))

@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 from pipeline.errors import CacheleakError
-from pipeline.ingest import run
+from pipeline.ingest import shards
 from pipeline.store.store import Store
 from tests.pipeline.ingest.logs import EVERYTHING, contents, day, ids, ids_of, lines, put, read, records
 from tests.pipeline.store.test_store import save
@@ -64,7 +64,7 @@ def test_a_full_disk(writes, clean, logs, store, monkeypatch):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         return real(descriptor, mode)
 
-    with monkeypatch.context() as patch, pytest.raises(CacheleakError, match="store.*No space left on device"):
+    with monkeypatch.context() as patch, pytest.raises(CacheleakError, match=r"store.*No space left on device"):
         patch.setattr(os, "fdopen", filling)
         read(store, logs)
     assert sorted(store.rglob("*.*")) == before
@@ -74,15 +74,15 @@ def test_a_full_disk(writes, clean, logs, store, monkeypatch):
 
 @pytest.mark.parametrize("seen_by_first", [LOG, LOG[:-500]], ids=["the same log", "a shorter log"])
 def test_two_runs_at_once(seen_by_first, clean, logs, store, monkeypatch):
-    real = run.read_shard
+    real = shards.read_shard
 
-    def overtaken(shard, *arguments):
-        monkeypatch.setattr(run, "read_shard", real)
-        first = real(shard, *arguments)
+    def overtaken(shard, **options):
+        monkeypatch.setattr(shards, "read_shard", real)
+        first = real(shard, **options)
         read(store, put(logs / "log", LOG))
         return first
 
-    monkeypatch.setattr(run, "read_shard", overtaken)
+    monkeypatch.setattr(shards, "read_shard", overtaken)
     read(store, put(logs / "log", seen_by_first))
     assert len(Store(store).commits) == 3
     assert outcome(store) == clean
