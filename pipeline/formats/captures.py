@@ -7,6 +7,7 @@ from typing import Any
 
 from pipeline.call import Call
 from pipeline.dialects.response import read_response
+from pipeline.errors import BadRecord
 from pipeline.formats.base import NOT_A_PROMPT, Format, Items, signatures
 from pipeline.formats.calls import any_body, is_error_status, new_call, with_prompt
 from pipeline.formats.context import Context, Labels
@@ -65,7 +66,7 @@ def _call(request: Record, started: Any, body: Any, response: Any) -> Call | Non
 def _har_content(content: Record) -> Any:
     logged = content.get("text")
     if content.get("encoding") == "base64" and type(logged) is str:
-        with suppress(ValueError):
+        with suppress(ValueError, BadRecord):
             data = base64.b64decode(logged)
             frames = _FRAME_EVENT.findall(data)
             return [parsed(plain or base64.b64decode(wrapped)) for wrapped, plain in frames] or data

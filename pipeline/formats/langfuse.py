@@ -2,14 +2,17 @@
 
 from typing import Any
 
+from msgspec import Raw
+
 from pipeline.call import Call, Usage
+from pipeline.dialects.decoding import dump
 from pipeline.dialects.response import Response
 from pipeline.dialects.usage import count, read_usage
 from pipeline.formats.base import Format, Items, Link, Skipped, each, signatures
 from pipeline.formats.calls import any_body, counted, new_call, specific_name
 from pipeline.formats.context import Context, Labels
 from pipeline.formats.envelopes import entries_of
-from pipeline.formats.messages import Logged, add_fields, from_arguments
+from pipeline.formats.messages import Logged, add_fields, from_arguments, lacks_tools
 from pipeline.formats.openinference import openinference_body
 from pipeline.formats.otel_genai import genai_call, is_genai_call
 from pipeline.formats.record import Record, mapping, record_of, text, unquoted
@@ -97,6 +100,12 @@ def _generation(record: Record, link: Link) -> Call:
         fidelity = "normalised" if fidelity == "exact" else fidelity
         if attributes.get("llm.input_messages.0.message.role"):
             body, fidelity = openinference_body(attributes)
+    if body and not body.tools and (defined := mapping(record.get("tool_definitions", "toolDefinitions"))):
+        # Langfuse's own table of tools has neither their order nor their markers.
+        body.tools = Raw(dump([{"name": name} | mapping(defined[name]) for name in sorted(defined)]))
+        fidelity = "normalised" if fidelity == "exact" else fidelity
+    if body and lacks_tools(body):
+        fidelity = "partial"
     details = mapping(record.get("usage_details", "usageDetails", "usage"))
     details = details or {"input": record.get("promptTokens"), "output": record.get("completionTokens")}
     model = text(record.get("provided_model_name", "providedModelName", "model"))

@@ -18,6 +18,7 @@ Logged = tuple[Body | None, Fidelity]
 NO_BODY: Logged = (None, "absent")
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "AIMessageChunk": "assistant"}
 _RESPONSES_ITEM = re.compile(rb'"type": ?"(function_call|function_call_output|input_text|output_text|reasoning)"')
+_TOOL_RESULT = re.compile(rb'"(tool_call_id|tool_use_id|call_id)": ?"')
 _MOST_INDEX_DIGITS = 6
 
 
@@ -63,6 +64,12 @@ def assembled(messages: list[dict[str, Any]], tools: list[Any], system: Any = No
         {"messages": messages} | ({"tools": tools} if tools else {}) | ({"system": system} if system else {})
     )
     return body, "partial" if not tools and any(map(_calls_a_tool, messages)) else "normalised"
+
+
+def lacks_tools(body: Body) -> bool:
+    """Whether a body that is only part of the request has just used a tool that it does not define."""
+    recent = items(body.messages or body.input)[-2:]
+    return not body.model_name and not present(body.tools) and any(map(_TOOL_RESULT.search, recent))
 
 
 def lift_system(body: Body) -> None:

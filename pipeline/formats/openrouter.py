@@ -3,6 +3,7 @@
 from pipeline.formats.base import REPLAYED, Format, Items, Link, signatures
 from pipeline.formats.calls import holds
 from pipeline.formats.context import Context, Labels
+from pipeline.formats.messages import lacks_tools
 from pipeline.formats.otel_genai import genai_call, is_genai_call
 from pipeline.formats.record import Record, number, text
 from pipeline.formats.spans import read_span
@@ -25,8 +26,10 @@ def read_broadcast_span(span: Record, context: Context) -> Items:
     # gen_ai.provider.name is the model's author. The cache is that of whoever hosted the call.
     call.provider, call.upstream = "openrouter", text(span.get(f"{_OWN}.provider_name"))
     call.ttft_ms = number(span.get(f"{_OWN}.first_token_ms"))
-    if call.fidelity == "normalised" and holds(span.get("gen_ai.prompt"), (b'"cache_control"',)):
-        call.fidelity = "exact"
+    if call.body and lacks_tools(call.body):
+        call.fidelity = "partial"
+    elif call.body and (call.body.model_name or holds(span.get("gen_ai.prompt"), (b'"cache_control"',))):
+        call.fidelity = "exact"  # it kept the whole request, or at least the markers
     return read_span(span, context, call, _label)
 
 
@@ -41,5 +44,8 @@ OPENROUTER = Format(
     "OpenRouter Broadcast",
     signatures("spanId openrouter.trace.id", f"spanId {_OWN}.provider_name"),
     read_broadcast_span,
-    {"absent": "Turn off Privacy Mode for this Broadcast destination."},
+    {
+        "partial": "Broadcast left out the tools. Native records keep them.",
+        "absent": "Turn off Privacy Mode for this Broadcast destination.",
+    },
 )

@@ -5,6 +5,10 @@ import json
 from datetime import datetime, timedelta
 
 LATENCY = timedelta(seconds=2)
+BEDROCK_IDS = {
+    "claude-sonnet-4-5": "global.anthropic.claude-sonnet-4-5-20250929-v1:0",
+    "claude-haiku-4-5": "global.anthropic.claude-haiku-4-5-20251001-v1:0",
+}
 
 
 def rewrite(source, log_format, target):
@@ -133,7 +137,7 @@ def bedrock(record, number):
     total, read, write, _, output = counts(record)
     body, model = dict(record["request"]), record["request"]["model"]
     if is_claude(record):
-        model = f"global.anthropic.{body.pop('model')}"
+        model = BEDROCK_IDS.get(body.pop("model"), model)
         body["anthropic_version"] = "bedrock-2023-05-31"
     given = {"cacheReadInputTokenCount": read, "cacheWriteInputTokenCount": write}
     yield {
