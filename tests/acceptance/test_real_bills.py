@@ -67,9 +67,10 @@ def test_a_loss_is_never_more_than_the_bill(recording, name):
 
 
 @pytest.mark.parametrize("name", UNBILLED)
-def test_without_usage_every_request_is_a_marked_estimate(recording, name):
+def test_without_usage_every_request_is_marked_as_estimated_or_not_replayed(recording, name):
     records, report, _ = recording(name)
-    assert report["totals"]["estimated_requests"] == report["totals"]["requests"] == len(records)
+    marked = report["totals"]["estimated_requests"] + report["coverage"]["unreplayed_requests"]
+    assert marked == report["totals"]["requests"] == len(records)
 
 
 def test_a_healthy_agent_run_is_replayed_as_billed_and_leaks_nothing(recording):

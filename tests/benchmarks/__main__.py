@@ -1,5 +1,6 @@
 """Measure the product and print Markdown tables."""
 
+import compileall
 import os
 import platform
 import tempfile
@@ -34,6 +35,8 @@ SECTIONS = QUICK | SLOW | ONE_SHAPE
 def main(names, size, repeats, cache):
     machine = f"{os.cpu_count()} cores, {psutil.virtual_memory().total / 2**30:.0f} GB, {platform.system()}"
     print(f"{machine} on {platform.machine()}, Python {platform.python_version()}. Size {size:g}, best of {repeats}.")
+    for package in ("cacheleak", "jobs", "pipeline", "reports"):  # as an installed wheel is
+        compileall.compile_dir(ROOT / package, quiet=1)
     cache.mkdir(parents=True, exist_ok=True)
     for name in [*QUICK, *SLOW] if "all" in names else names or QUICK:
         print(f"\n### {(scale.shapes if name in ONE_SHAPE else SECTIONS[name]).__doc__}", flush=True)

@@ -39,7 +39,7 @@ def _anthropic(request):
     return {
         "model": request.target.model,
         "max_tokens": settings.get("max_tokens", 16_000),
-        "tools": [_anthropic_block(tool) for tool in request.tools],
+        "tools": content(request.tools),
         "system": content(request.system.blocks),
         "messages": [{"role": turn.role, "content": content(turn.blocks)} for turn in request.messages],
         "tool_choice": settings.get("tool_choice") and {"type": settings["tool_choice"]},

@@ -12,6 +12,8 @@ from tests.catalogue.scenarios import (
     settings,
     slots,
     stacked,
+    templates,
+    transcripts,
 )
 
 __all__ = [
@@ -26,4 +28,6 @@ __all__ = [
     "settings",
     "slots",
     "stacked",
+    "templates",
+    "transcripts",
 ]

@@ -78,6 +78,13 @@ def examples_behind_the_marker(a):
         yield a.ask(at, rules, [*examples[:-1], marked(examples[-1]) if a.fixed else examples[-1], user(a.text(60))])
 
 
+@scenario("f12-tools-only", to.CLAUDE, MISPLACED)
+def only_the_tools_are_marked(a):
+    (*tools, last), rules = a.tools(), a.rules()
+    for at in a.times():
+        yield (a.ask if a.fixed else a.raw)(at, rules, [user(a.text(60))], [*tools, replace(last, marker="short")])
+
+
 @scenario("f12-no-marker-between-conversations", to.CLAUDE, MISPLACED)
 def only_the_history_is_marked(a):
     rules = a.rules(4000)

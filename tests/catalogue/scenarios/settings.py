@@ -26,24 +26,34 @@ def setting_flips(a, setting, values):
             yield a.turn(at, rules, history, tools, **chosen)
 
 
+@scenario("f14-last-turn-forbids-tools", to.CLAUDE, "setting_change")
+def answer_forced_on_the_last_turn(a):
+    tools, rules = a.tools(3), a.rules(1300)
+    for start in a.times(8):
+        for turn, (at, history) in enumerate(a.loop(start, 6, tools, returned=900)):
+            choice = "none" if turn == 5 and not a.fixed else "auto"
+            yield a.turn(at, rules, history, tools, settings={"tool_choice": choice})
+
+
+@scenario("f15-on-its-own-route", to.CLAUDE, "side_call", route="/digest", tolerance=POLICY, given={"route": "/digest"})
 @scenario("f15-transcript-claude", to.CLAUDE, "side_call", tolerance=POLICY, given={"flattened": True})
 @scenario("f15-transcript-responses", to.GPT_5, "side_call", tolerance=POLICY, given={"flattened": True})
 @scenario("f15-other-system-prompt", to.CLAUDE, "side_call", tolerance=POLICY)
 @scenario("f15-other-system-prompt-openai", to.GPT_41, "side_call", tolerance=POLICY)
-def summary_under_another_prefix(a, flattened=False):
+def summary_under_another_prefix(a, flattened=False, route="/main"):
     rules, instruction = a.rules(1300), "Summarise the conversation so far in ten lines."
     for start in a.times(6):
         turns = list(a.chat(start, 6, asked=200, answered=1200))
         yield from (a.turn(at, rules, history) for at, history in turns)
         at, history = turns[-1][0] + 20, turns[-1][1]
-        reply = assistant(a.text(60))
+        reply, labels = assistant(a.text(60)), {"route": route}
         if a.fixed:
-            yield a.ask(at, rules, [*history[:-1], a.mark(history[-1]), reply, user(instruction)])
+            yield a.ask(at, rules, [*history[:-1], a.mark(history[-1]), reply, user(instruction)], labels=labels)
         elif flattened:
             transcript = "\n\n".join(f"{said.role}: {said.blocks[0].text}" for said in [*history, reply])
-            yield a.raw(at, instruction, [user(transcript)])
+            yield a.raw(at, instruction, [user(transcript)], labels=labels)
         else:
-            yield a.raw(at, "You write summaries.", [*history, reply, user(instruction)])
+            yield a.raw(at, "You write summaries.", [*history, reply, user(instruction)], labels=labels)
         yield a.turn(at + 20, rules, [user(f"Summary: {a.text(150)}")])
 
 

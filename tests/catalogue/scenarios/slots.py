@@ -136,6 +136,8 @@ EACH_REQUEST = [
     ("clock-german", to.AZURE, "timestamp", "Heute ist der ", clock("%d. Januar %Y, %H.%M.%S Uhr"), in_german, 1),
     ("clock-japanese", to.VERTEX, "timestamp", "現在時刻は", clock("%Y年%m月%d日 %H時%M分%S秒"), in_japanese, 3),
     ("clock-french", to.GPT_5, "timestamp", "Nous sommes le ", clock("samedi %d janvier %Y à %Hh%M"), on_top, 1),
+    ("clock-russian", to.GPT_41, "timestamp", "Сейчас ", clock("%d января %Y, %H ч %M мин %S сек"), on_top, 1),
+    ("clock-spanish", to.CLAUDE, "timestamp", "Hoy es ", clock("%d de enero de %Y a las %H:%M"), midway, 1),
     ("clock-epoch", to.DEEPSEEK, "timestamp", "generated_at=", epoch_milliseconds, midway, 1),
     ("clock-time-alone", to.GEMINI, "timestamp", "Local time is ", clock("%I:%M:%S %p"), on_top, 1),
     ("clock-by-the-minute", to.CLAUDE_55, "timestamp", "It is ", clock("%m/%d/%y %H:%M"), behind_tools, 8),
