@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.analysis.arrays import Floats, Ints, last_where, numbered, ranges, running_sum, starts_of
+from pipeline.analysis.arrays import Floats, Ints, last_where, numbered, ranges, running_sum, starts_of, take
 from pipeline.analysis.costs import Prices, bounded_bill
 from pipeline.analysis.reconcile import Baseline
 from pipeline.analysis.replay import replay
 from pipeline.analysis.shard import Shard
-from pipeline.analysis.traffic import ASSISTANT, Traffic, take, together
+from pipeline.analysis.traffic import ASSISTANT, Traffic, together
 from pipeline.analysis.warming_clocks import Clock, keep_alive_clocks, prewarm_clocks
 from pipeline.store.schema import LONG_MARKER
 
