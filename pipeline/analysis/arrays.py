@@ -1,6 +1,7 @@
 """Array idioms for rows that come in runs, one run a request."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,19 @@ Ints = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 Flags = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
+Columns = TypeVar("Columns", bound=tuple[Any, ...])  # a named tuple of arrays of one length
+
+
+def take(columns: Columns, which: Ints | Flags | slice) -> Columns:
+    return _like(columns, (column[which] for column in columns))
+
+
+def joined(pieces: Sequence[Columns]) -> Columns:
+    return _like(pieces[0], map(np.concatenate, zip(*pieces, strict=True)))
+
+
+def _like(model: Columns, columns: Iterable[NDArray[Any]]) -> Columns:
+    return tuple.__new__(type(model), columns)
 
 
 def mixed(values: NDArray[Any]) -> Hashes:
@@ -43,7 +57,8 @@ def running_sum(values: NDArray[Any], starts: Ints) -> NDArray[Any]:
 def first_where(flags: Flags, starts: Ints) -> Ints:
     """Each run's first flagged row, or the row after its end."""
     flagged = np.append(np.flatnonzero(flags), len(flags))
-    return np.minimum(flagged[np.searchsorted(flagged, starts[:-1])], starts[1:])
+    first: Ints = np.minimum(flagged[np.searchsorted(flagged, starts[:-1])], starts[1:])
+    return first
 
 
 def last_where(flags: Flags, starts: Ints) -> Ints:
@@ -81,7 +96,7 @@ def maybe_among(keys: Hashes, wanted: Hashes) -> Flags:
     bits = max(len(wanted), 1).bit_length() + 4
     table = np.zeros(1 << bits, bool)
     table[wanted >> np.uint64(64 - bits)] = True
-    return table[keys >> np.uint64(64 - bits)]
+    return table.take(keys >> np.uint64(64 - bits))
 
 
 def commonest(values: NDArray[Any]) -> Any:

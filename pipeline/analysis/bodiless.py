@@ -24,8 +24,8 @@ def counter_losses(requests: pl.DataFrame) -> pl.DataFrame:
     # The shared head is the size at which writes keep ending, or else what the requests that do hit usually read.
     smallest = pl.col("stored").quantile(0.1, "lower")
     steady = ((pl.col("stored") - smallest).abs() <= _SAME_SIZE * smallest).mean() > 0.5
-    head = pl.when(steady & pl.col("breakpoint").all()).then(smallest)
-    head = head.otherwise(pl.min_horizontal(smallest, read.filter(read > 0).quantile(0.25, "lower").fill_null(0)))
+    usual_read = pl.min_horizontal(smallest, read.filter(read > 0).quantile(0.25, "lower").fill_null(0))
+    head = pl.when(steady & pl.col("breakpoint").all()).then(smallest).otherwise(usual_read)
     alive = pl.col("seconds").diff() <= pl.col("lifetime")
     previous = pl.col("stored").shift()
     continues = pl.col("session").is_not_null() & alive & total.is_between(total.shift(), 2 * total.shift() + 2000)

@@ -21,7 +21,8 @@ class Conversations:
     def turn_starts(self) -> Flags:
         """The first row of each assistant turn."""
         role = self.traffic.rows.role
-        return (role == ASSISTANT) & (changed(role) | (self.traffic.place == 0))  # type: ignore[no-any-return]
+        starts: Flags = (role == ASSISTANT) & (changed(role) | (self.traffic.place == 0))
+        return starts
 
     @cached_property
     def turns(self) -> Ints:
@@ -78,7 +79,7 @@ class Conversations:
     @cached_property
     def parting_row(self) -> Ints:
         """Each request's first row that is not kept; its last, if all are."""
-        return np.minimum(self.traffic.starts[:-1] + self.kept, self.traffic.last)
+        return (self.traffic.starts[:-1] + self.kept).clip(max=self.traffic.last)
 
     @cached_property
     def parent_row(self) -> Ints:

@@ -39,13 +39,15 @@ class Bill(NamedTuple):
 
 def smooth_read(traffic: Traffic, replayed: Replay) -> Floats:
     """Rounding an estimate to the provider's steps would invent savings, so half a step comes off instead."""
-    return np.maximum(replayed.matched_tokens - traffic.rule("step_tokens") / 2, 0)
+    read: Floats = np.maximum(replayed.matched_tokens - traffic.rule("step_tokens") / 2, 0)
+    return read
 
 
 def stepped_read(traffic: Traffic, matched_tokens: Floats) -> Floats:
     """As the provider would report it."""
     step = np.maximum(traffic.rule("step_tokens"), 1)
-    return np.floor((matched_tokens + 0.5) / step) * step
+    read: Floats = np.floor((matched_tokens + 0.5) / step) * step
+    return read
 
 
 def bill_for(replayed: Replay, read: Floats) -> Bill:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pipeline.analysis.arrays import Flags, Floats, Ints
-from pipeline.analysis.traffic import Rows, Traffic, joined, take
+from pipeline.analysis.arrays import Flags, Floats, Ints, joined, take
+from pipeline.analysis.traffic import Rows, Traffic
 
 
 def without_rows(traffic: Traffic, unwanted: Flags) -> Traffic:

@@ -34,7 +34,7 @@ def find_forks(traffic: Traffic, wanted: Flags, salts: Hashes) -> Forks:
     member_of_row, firsts = numbered(family + blocks.rendered[block])
     by_family = np.argsort(family[firsts])
     bounds = np.append(np.flatnonzero(changed(family[firsts][by_family])), len(firsts))
-    found = [(np.zeros(0, np.int64),) * 3]
+    found: list[tuple[Ints, ...]] = [(np.zeros(0, np.int64),) * 3]
     for number in np.flatnonzero(np.diff(bounds) > 1):
         members = by_family[bounds[number] : bounds[number + 1]]
         members = members[np.argsort(block[firsts[members]])]

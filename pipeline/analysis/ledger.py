@@ -76,7 +76,8 @@ def _prices(shard: Shard, total: Floats, write_unreported: Flags, settings: Sett
     priced = ~np.isnan(plain + read)
 
     def multiple(rate: Floats, typical: Floats | float) -> Floats:
-        return np.divide(rate, plain, out=np.zeros(len(plain)) + typical, where=(plain > 0) & ~np.isnan(rate))
+        known = (plain > 0) & ~np.isnan(rate)
+        return np.where(known, rate / np.where(known, plain, 1), typical)
 
     write, long_write = (
         np.where(write_unreported, 1, multiple(rate, np.where(has_premium, typical, 1)))

@@ -75,8 +75,8 @@ def _between_conversations(scene: Scene, trial: Trial, cold: Flags, breaks: Brea
 def unexplained_pattern(scene: Scene, missed: Flags, expected: Flags) -> str:
     """What the misses have in common, among the requests that were `expected` to read something."""
     traffic, parent = scene.traffic, scene.conversations.parent
+    expected = expected & scene.column("counted")
     missed = missed & expected
-    sentences = [f"{missed.sum():,} of {expected.sum():,} requests read less than the log says they should."]
     has_media = traffic.sum_rows(traffic.kind == MEDIA) > 0
     gap = np.where(parent >= 0, traffic.calls.seconds - traffic.calls.seconds[parent], 0)
     manages = np.array([bool(context.value("context_management")) for context in traffic.contexts.all])
@@ -97,20 +97,18 @@ def unexplained_pattern(scene: Scene, missed: Flags, expected: Flags) -> str:
 
     name = max(suspects, key=lambda name: contrast(name) * missed[suspects[name]].sum())
     inside, outside = missed[expected & suspects[name]], missed[expected & ~suspects[name]]
+    sentences = []
     if contrast(name) > 0.1 and inside.mean() > 3 * outside.mean():
-        sentences = [
-            f"Misses fall on {inside.sum():,} of {len(inside):,} requests {name}, and {outside.sum():,} of {len(outside):,} others."
-        ]
+        among, others = (f"{flags.sum():,} of {len(flags):,}" for flags in (inside, outside))
+        sentences.append(f"Misses fall on {among} requests {name}, and {others} others.")
     if reason := commonest_label(scene, "miss_reason", missed):
         sentences.append(f"The provider's own diagnosis is {reason}, so the logged body is not what it received.")
     elif not scene.shard.exact[traffic.calls.request[missed]].all():
         sentences.append("The part of the prompt that the log lacks may be changing.")
-    elif len(inside) and contrast(name) > 0.1 and inside.mean() > 3 * outside.mean():
+    elif sentences:
         sentences.append("Look for something that changes at those moments between this log and the provider.")
     elif missed.sum() > 0.9 * expected.sum():
         sentences.append("Something between this log and the provider may change the prompt or its destination.")
     else:
-        sentences.append(
-            "They follow no pattern, as with early eviction or traffic spread over several accounts or regions."
-        )
+        sentences.append("The misses follow no pattern, as with early eviction or several accounts or regions.")
     return " ".join(sentences)

@@ -32,7 +32,7 @@ def known_sum(name: str) -> pl.Expr:
 def tabulate_shard(diagnosis: Diagnosis, period: timedelta) -> ShardResult:
     rows = _requests(diagnosis)
     outcomes = io.BytesIO()
-    rows.select(*OUTCOMES).cast(OUTCOMES).write_parquet(outcomes, compression="lz4")  # type: ignore[arg-type]
+    rows.select(*OUTCOMES).cast(OUTCOMES).write_parquet(outcomes, compression="lz4")
 
     gap = pl.col("cached_tokens") - pl.col("replayed_cached_tokens")
     slack = _AGREES_WITHIN * pl.col("input_tokens") + pl.col("step")

@@ -1,6 +1,7 @@
 """Cuts a window into shards that fit in memory. The cuts depend on the requests alone, never on the workers."""
 
 from datetime import timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -54,5 +55,5 @@ def _in_time(sizes: pl.Series, group: int, most: int) -> list[Slice]:
     cuts = sorted({0, len(sizes), *(reach.search_sorted(total * number // count) for number in range(1, count))})
     return [
         Slice([group], reach.search_sorted(reach[first] - lead_in) if first else 0, first, end)
-        for first, end in zip(cuts, cuts[1:], strict=False)
+        for first, end in pairwise(cuts)
     ]

@@ -114,9 +114,8 @@ def _into_the_next(
     usual = openings == np.bincount(openings, weights).argmax()
     # Texts that open differently part early, and a few of them show where.
     if weights[usual].sum() < needed:
-        usual = np.isin(
-            np.arange(len(versions)), spread(np.flatnonzero(~usual).tolist(), _STRANGERS_READ) + [usual.argmax()]
-        )
+        strangers = spread(np.flatnonzero(~usual).tolist(), _STRANGERS_READ)
+        usual = np.isin(np.arange(len(versions)), [*strangers, usual.argmax()])
         needed = int(weights[usual].sum()) if len(rows) >= needed else len(rows) + 1
     read = np.flatnonzero(usual)
 

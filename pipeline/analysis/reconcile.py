@@ -56,11 +56,11 @@ def reconcile(traffic: Traffic, shard: Shard) -> Baseline:
         traffic.rule("breakpoint"), np.where(pinned, marker_row, -1), np.where(scaled, traffic.last, -1)
     )
     exact = (blind.source_row == exact_row[traffic.owner[blind.source_row]]) & (blind.hit_share == 1)
-    step = traffic.rule("step_tokens")
+    step: Floats = traffic.rule("step_tokens")
 
     def slack(expected: Floats) -> Floats:
         of_estimate = np.where(exact, 0, _SLACK_OF_ESTIMATE * expected)
-        return _SLACK_OF_PROMPT * traffic.total_tokens + _SLACK_TOKENS + step + of_estimate  # type: ignore[no-any-return]
+        return _SLACK_OF_PROMPT * traffic.total_tokens + _SLACK_TOKENS + step + of_estimate
 
     expected = _as_the_source_had_it(traffic, blind, scaled)
     limit = np.where(pinned, marker_row, traffic.last)
@@ -117,4 +117,5 @@ def _markers_lost(traffic: Traffic, shard: Shard, blind: Replay, nothing_cached:
     # Some servers with implicit markers report no writes at all; there only a cache that never works counts.
     group = shard.column("group")[traffic.calls.request]
     never_works = (np.bincount(group, marked & ~nothing_cached) == 0)[group]
-    return marked & nothing_cached & (never_works | (traffic.rule("usual_miss_share") == 0))  # type: ignore[no-any-return]
+    lost: Flags = marked & nothing_cached & (never_works | (traffic.rule("usual_miss_share") == 0))
+    return lost

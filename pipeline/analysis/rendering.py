@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from pipeline.analysis.arrays import Flags, last_where
+from pipeline.analysis.arrays import Flags, last_where, take
 from pipeline.analysis.blocks import THINKING, TOOL_RESULT
 from pipeline.analysis.edits import replaced, with_rows_before, without_rows
 from pipeline.analysis.shard import Shard
-from pipeline.analysis.traffic import ASSISTANT, TOOLS_LEVEL, USER, Rows, Traffic, take
+from pipeline.analysis.traffic import ASSISTANT, TOOLS_LEVEL, USER, Rows, Traffic
 from pipeline.store.schema import LONG_MARKER, NO_MARKER, SHORT_MARKER
 
 

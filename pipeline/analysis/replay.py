@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.analysis.arrays import Flags, Floats, Hashes, Ints, changed, last_where, maybe_among, numbered
+from pipeline.analysis.arrays import (
+    Flags,
+    Floats,
+    Hashes,
+    Ints,
+    changed,
+    joined,
+    last_where,
+    maybe_among,
+    numbered,
+    take,
+)
 from pipeline.analysis.blocks import TOOL_RESULT, TOOL_USE
 from pipeline.analysis.forks import find_forks
 from pipeline.analysis.traffic import ASSISTANT, MESSAGES_LEVEL, Traffic
@@ -45,12 +56,11 @@ def replay(traffic: Traffic) -> Replay:
     marked = long_enough & (traffic.rows.marker > 0)
     marked &= traffic.each_row(traffic.rule("breakpoint") & ~traffic.calls.markers_lost)
     automatic = long_enough & traffic.each_row(traffic.rule("automatic"))
-    both = zip(_at_markers(traffic, prefixes, marked), _anywhere(traffic, prefixes, automatic, salts), strict=True)
-    touches = _Touches(*(np.concatenate(column) for column in both))
+    touches = joined([_at_markers(traffic, prefixes, marked), _anywhere(traffic, prefixes, automatic, salts)])
 
     entry = numbered(touches.prefix)[0]
     order = np.argsort(entry << 32 | traffic.calls.request[traffic.owner[touches.row]])
-    touches = _Touches(*(column[order] for column in touches))
+    touches = take(touches, order)
     owner = traffic.owner[touches.row]
     stored, ready, lapsed, age = _states(traffic, touches, owner, changed(entry[order]))
     tokens = traffic.reach[touches.row] - traffic.rows.tokens[touches.row] * (1 - touches.share)
@@ -62,7 +72,7 @@ def replay(traffic: Traffic) -> Replay:
 
     def up_to_last(flags: Flags) -> Floats:
         row = last_where(flags, traffic.starts)
-        return np.minimum(np.where(row >= 0, traffic.reach[row], 0.0), traffic.rule("maximum_tokens"))
+        return np.where(row >= 0, np.minimum(traffic.reach[row], traffic.rule("maximum_tokens")), 0.0)
 
     matched = longest(ready)
     hits = np.flatnonzero(ready & (tokens == matched[owner]))

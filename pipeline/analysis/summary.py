@@ -13,6 +13,7 @@ from pipeline.analysis.prefix import shared_by_all
 from pipeline.result import Agreement, CommonPrefix, Finding, FirstToken, Group, Period, Spend, Strip, total
 
 _FIRST_TOKEN_EVIDENCE = 5
+_MOST_CHARTED = 500  # far more than get a card, even in a report cut down to one agent
 
 
 def added(sums: pl.DataFrame, *keys: str) -> pl.DataFrame:
@@ -29,7 +30,8 @@ def summarise_groups(results: Sequence[ShardResult], sums: pl.DataFrame, labels:
     rows = added(sums, "group").join(labels, on="group")
     groups = {row["group"]: _group(row, parts[row["group"]]) for row in rows.iter_rows(named=True)}
 
-    losing = [number for number, group in groups.items() if group.loss_tokens > 0]
+    ranked = sorted(groups, key=lambda number: _rank(groups[number]))
+    losing = [number for number in ranked[:_MOST_CHARTED] if groups[number].loss_tokens > 0]
     periods = pl.concat(result.periods for result in results).filter(pl.col("group").is_in(losing))
     periods = periods.group_by("group", "start").sum().sort("group", "start")
     for number, start, tokens, cached, requests in periods.iter_rows():
@@ -40,9 +42,11 @@ def summarise_groups(results: Sequence[ShardResult], sums: pl.DataFrame, labels:
     for number, hit_ms, miss_ms, evidence in first_tokens.sort("evidence", "hit_ms").iter_rows():
         if evidence >= _FIRST_TOKEN_EVIDENCE:
             groups[number].first_token = FirstToken(hit_ms=hit_ms, miss_ms=miss_ms)
-    return sorted(
-        groups.values(), key=lambda g: (-(g.loss_usd or 0), -g.loss_tokens, -(g.input_cost_usd or 0), g.agent, g.route)
-    )
+    return [groups[number] for number in ranked]
+
+
+def _rank(group: Group) -> tuple[float, float, float, str, str]:
+    return -(group.loss_usd or 0), -group.loss_tokens, -(group.input_cost_usd or 0), group.agent, group.route
 
 
 def spend_by_model(sums: pl.DataFrame) -> list[Spend]:
@@ -141,6 +145,6 @@ def _notes(row: dict[str, Any], parts: list[GroupDiagnosis]) -> Iterator[str]:
     if any(part.undersized for part in parts):
         yield "The logged bodies are far smaller than what was billed, so nothing is blamed on their text."
     if any(part.sampled for part in parts):
-        yield "The log seems to be a sample of the traffic, so no advice is given that depends on gaps between requests."
+        yield "The log seems to be a sample of the traffic, so no advice depends on the gaps between requests."
     if not all(part.documented for part in parts):
         yield "This model's cache is not known. A usual automatic cache is assumed; set [[rules]] to describe it."

@@ -27,5 +27,5 @@ def with_inherited_history(requests: pl.DataFrame, blocks: pl.DataFrame) -> pl.D
         rows.append(([part for part in parts or () if part in not_messages] + messages, len(inherited), unknown))
         if own_id in wanted and not unknown:
             histories[own_id] = messages + (output or [])
-    schema = pl.Schema({"parts": pl.List(pl.UInt64), "inherited_messages": pl.Int32, "history_unknown": pl.Boolean})
+    schema = {"parts": pl.List(pl.UInt64), "inherited_messages": pl.Int32(), "history_unknown": pl.Boolean()}
     return requests.with_columns(pl.DataFrame(rows, schema, orient="row"))

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from pipeline.analysis.arrays import Flags, Floats, Hashes, Ints, mixed, ranges, running_sum, starts_of
+from pipeline.analysis.arrays import Flags, Floats, Hashes, Ints, joined, mixed, ranges, running_sum, starts_of, take
 from pipeline.analysis.blocks import Blocks
 from pipeline.analysis.contexts import Contexts
 from pipeline.store.schema import ROLES
@@ -41,17 +41,6 @@ class Calls(NamedTuple):
     ceiling_tokens: Floats  # billed as read short of the replay; a fix does not lift it unless it explains it
 
 
-Columns = TypeVar("Columns", Rows, Calls)
-
-
-def take(columns: Columns, which: Ints | Flags | slice) -> Columns:
-    return type(columns)(*(column[which] for column in columns))
-
-
-def joined(pieces: Sequence[Columns]) -> Columns:
-    return type(pieces[0])(*(np.concatenate(column) for column in zip(*pieces, strict=True)))
-
-
 @dataclass(frozen=True, eq=False)
 class Traffic:
     """Never changed in place. Every request has at least one row."""
@@ -81,7 +70,7 @@ class Traffic:
     @cached_property
     def place(self) -> Ints:
         """Each row's index within its request."""
-        return np.arange(self.starts[-1]) - self.each_row(self.starts[:-1])
+        return ranges(np.zeros(len(self), np.int64), self.lengths)
 
     @cached_property
     def kind(self) -> Ints:
@@ -89,7 +78,7 @@ class Traffic:
 
     @cached_property
     def in_messages(self) -> Flags:
-        return self.rows.level == MESSAGES_LEVEL
+        return self.rows.level > SYSTEM_LEVEL
 
     @cached_property
     def reach(self) -> Floats:

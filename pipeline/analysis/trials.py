@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from pipeline.analysis.arrays import Floats, Ints, starts_of
+from pipeline.analysis.arrays import Floats, Ints, starts_of, take
 from pipeline.analysis.costs import Bill, Prices, bounded_bill
 from pipeline.analysis.replay import Replay, replay
 from pipeline.analysis.traffic import Traffic, together
@@ -23,7 +23,7 @@ class Trial(NamedTuple):
     source: Ints  # the shard's request whose entry it read, or -1
 
     def part(self, requests: Ints | slice) -> "Trial":
-        return Trial(Bill(*(column[requests] for column in self.bill)), *(column[requests] for column in self[1:]))  # type: ignore[index]
+        return Trial(take(self.bill, requests), *take(self[1:], requests))
 
 
 Search = Generator[Traffic, Trial, Found]  # yields traffic to try, and is sent how it fared

@@ -146,6 +146,11 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
         "Pin each conversation to one deployment or upstream.",
         "Load is spread less evenly.",
     ),
+    ("routing", "openrouter"): Advice(
+        "OpenRouter sends one conversation to different upstreams, which share no cache.",
+        'Pin the upstream: "provider": {"order": ["‹upstream›"], "allow_fallbacks": false}.',
+        "Requests fail, rather than move, while that upstream is down.",
+    ),
     ("routing", "cache_key"): Advice(
         "Requests that share a prompt carry different prompt_cache_key values, so they share no cache.",
         "Send one stable prompt_cache_key for all requests that share this prompt.",

@@ -3,8 +3,6 @@
 import re
 from typing import NamedTuple
 
-import numpy as np
-
 from pipeline.analysis.blocks import MEDIA, TEXT, THINKING, TOOL_RESULT, TOOL_USE
 from pipeline.analysis.traffic import ASSISTANT, SYSTEM_LEVEL, TOOLS_LEVEL
 from pipeline.causes.fix import Scene
@@ -111,6 +109,5 @@ class Breaks:
         for request in (earlier, later):
             rows = slice(traffic.starts[request], traffic.starts[request + 1])
             lists.append(blocks.canonical[traffic.rows.block[rows][traffic.rows.level[rows] == TOOLS_LEVEL]])
-        if np.array_equal(*lists):
-            return "key_order"
-        return "tool_order" if np.array_equal(*map(np.sort, lists)) else "tool_set"
+        before, after = (tools.tolist() for tools in lists)
+        return "key_order" if before == after else "tool_order" if sorted(before) == sorted(after) else "tool_set"

@@ -33,7 +33,7 @@ def parting_rows(scene: Scene) -> Ints:
         (cold < traffic.last[traffic.owner[cold]]) | (traffic.blocks.chars[traffic.rows.block[cold]] > STUB_CHARS)
     ]
     rows = np.sort(np.concatenate([cold, conversations.parting_row[broken], conversations.parent_row[broken]]))
-    return rows[(traffic.kind[rows] != MEDIA) & (traffic.rows.logged[rows] >= 0)]
+    return rows.compress((traffic.kind[rows] != MEDIA) & (traffic.rows.logged[rows] >= 0))
 
 
 def find_families(scene: Scene, parting: Ints) -> list[Family]:
@@ -42,7 +42,8 @@ def find_families(scene: Scene, parting: Ints) -> list[Family]:
     def sort_of(rows: Ints) -> Ints:
         # Versions of a tool have one name; different tools are alike only in their punctuation.
         name = traffic.blocks.name_rank[traffic.rows.block[rows]] * (traffic.kind[rows] == TOOL)
-        return name << 16 | traffic.kind[rows] << 8 | traffic.rows.role[rows]
+        sort: Ints = name << 16 | traffic.kind[rows] << 8 | traffic.rows.role[rows]
+        return sort
 
     families = []
     parting_sorts, opening_sorts = sort_of(parting), sort_of(opening)

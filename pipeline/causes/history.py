@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -69,7 +70,7 @@ def _appended(scene: Scene, affected: Ints, found: Break) -> Traffic:
     traffic, conversations = scene.traffic, scene.conversations
     tokens, starts = traffic.rows.tokens, traffic.starts.tolist()
     first_message = first_where(traffic.in_messages, traffic.starts).tolist()
-    layouts = [np.arange(start, end) for start, end in zip(starts[:-1], starts[1:], strict=True)]
+    layouts = [np.arange(start, end) for start, end in pairwise(starts)]
     head_rows = [first - start for first, start in zip(first_message, starts, strict=False)]
     carried = np.zeros(len(traffic))
     faulty, otherwise_broken = set(affected.tolist()), set(np.setdiff1d(conversations.broken, affected).tolist())
@@ -124,7 +125,7 @@ def _trimmed(traffic: Traffic, layout: Ints, pinned: int, logged_tokens: float) 
 def _notes_last(scene: Scene, affected: Ints, _: Break) -> Traffic:
     """Each parent ends as its child remembers it, and the temporary text follows its last marker."""
     traffic, conversations = scene.traffic, scene.conversations
-    layouts = [np.arange(start, end) for start, end in zip(traffic.starts[:-1], traffic.starts[1:], strict=True)]
+    layouts = [np.arange(start, end) for start, end in pairwise(traffic.starts)]
     for child in affected.tolist():
         parent, parting = conversations.parent[child], conversations.parting_row[child]
         replies = np.flatnonzero(traffic.rows.role[parting : traffic.starts[child + 1]] == ASSISTANT)

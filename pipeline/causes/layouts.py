@@ -58,24 +58,24 @@ def layout_for(cause: Cause, variety: str | None, api: str, rule: CacheRule, *, 
 
     syntax = _SYNTAX.get(api, _SYNTAX["openai_chat"])
 
-    def block(text: str, marked: bool) -> str:
+    def block(text: str, marked: bool, long: bool = long and variety != "head") -> str:
         if not marked or rule.kind != "breakpoint":
             return syntax.text % (text, "")
         if api == "bedrock_converse":
-            return syntax.text % (text, "") + ', {"cachePoint": {"type": "default"%s}}' % (', "ttl": "1h"' * long)
+            return syntax.text % (text, "") + ',\n    {"cachePoint": {"type": "default"%s}}' % (', "ttl": "1h"' * long)
         if rule.implicit_marker or not rule.long_renews:
             return syntax.text % (
                 text,
-                ', "prompt_cache_breakpoint": {"mode": "explicit"%s}' % (', "ttl": "12h"' * long),
+                ',\n    "prompt_cache_breakpoint": {"mode": "explicit"%s}' % (', "ttl": "12h"' * long),
             )
-        return syntax.text % (text, ', "cache_control": {"type": "ephemeral"%s}' % (', "ttl": "1h"' * long))
+        return syntax.text % (text, ',\n    "cache_control": {"type": "ephemeral"%s}' % (', "ttl": "1h"' * long))
 
     if variety == "conversation":
         messages = [syntax.user % block(f"{last} ‹first message›", turns), *["‹later turns›"] * turns]
     else:
         newest = [block("‹newest message›", turns), *([block(last, False)] if last else [])]
         messages = [*["‹earlier turns, unchanged›"] * turns, syntax.user % ",\n    ".join(newest)]
-    system = syntax.system % block("‹shared text›", True)
+    system = syntax.system % block("‹shared text›", True, long)
     listed = ",\n  ".join([system, *messages] if syntax.opens_messages else messages)
     lines = [] if syntax.opens_messages else [system]
     lines += ['"prompt_cache_options": {"mode": "explicit"}'] * (rule.implicit_marker and not turns)

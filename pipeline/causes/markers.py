@@ -1,6 +1,7 @@
 """Other placements of the cache markers, and other lifetimes, for the replay to choose between."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from pipeline.analysis.traffic import Traffic
 from pipeline.causes.advice import fix_for
 from pipeline.causes.excerpts import outline
 from pipeline.causes.fix import Fix, Scene
+from pipeline.result import Cause
 from pipeline.store.schema import LONG_MARKER, NO_MARKER, SHORT_MARKER
 
 _NEAR_MINIMUM = 0.75
@@ -32,7 +34,7 @@ def placements(scene: Scene) -> Iterator[Fix]:
     tail_lifetime = max(SHORT_MARKER, commonest(logged[traffic.last]))
     at_shared = replaced(np.zeros_like(logged), shared, max(head_lifetime, tail_lifetime))
     unmarked = (traffic.sum_rows(logged > 0) == 0)[movable].mean() > 0.5
-    cause = "no_breakpoint" if unmarked else "misplaced_breakpoint"
+    cause: Cause = "no_breakpoint" if unmarked else "misplaced_breakpoint"
 
     def proposal(name: str, marker: Ints, more: str = "") -> Iterator[Fix]:
         marker = np.where(traffic.each_row(movable), marker, logged)
@@ -81,7 +83,7 @@ def longer_lifetimes(traffic: Traffic) -> Iterator[Fix]:
     on_head = short & ~traffic.in_messages
     if on_head.any() and (on_head != short).any():
         fix = f"Ask for the {duration} lifetime on the markers of the tools and system prompt, and leave the others."
-        yield _lifetime(traffic, on_head, LONG_MARKER, fix)
+        yield replace(_lifetime(traffic, on_head, LONG_MARKER, fix), variety="head")
     if short.any():
         yield _lifetime(traffic, short, LONG_MARKER, f"Ask for the {duration} lifetime on every cache marker.")
     on_azure = np.array([context.provider == "azure" for context in traffic.contexts.all])[traffic.calls.context]

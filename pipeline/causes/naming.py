@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from typing import Literal
 
 from pipeline.causes import patterns
@@ -63,9 +64,9 @@ def name_slots(template: Template, texts: Sequence[str]) -> NamedTemplate:
     while True:
         rows = [values for text in texts if (values := template.values(text)) is not None]
         if len(rows) < 2:
-            return NamedTemplate(template, ("dynamic_content",) * (len(template.stable) - 1))
+            return NamedTemplate(template, tuple("dynamic_content" for _ in template.stable[1:]))
         columns = list(zip(*rows, strict=True))
-        causes = [name_slot(column, *template.stable[slot : slot + 2]) for slot, column in enumerate(columns)]
+        causes = [name_slot(column, *around) for column, around in zip(columns, pairwise(template.stable), strict=True)]
         joins = [
             slot
             for slot, between in enumerate(template.stable[1:-1])

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.analysis.arrays import Ints, changed, commonest, distinct, first_where, mixed, numbered
+from pipeline.analysis.arrays import Flags, Ints, changed, commonest, distinct, first_where, mixed, numbered, take
 from pipeline.analysis.blocks import TEXT
 from pipeline.analysis.edits import replaced
-from pipeline.analysis.traffic import MESSAGES_LEVEL, SYSTEM_LEVEL, TOOLS_LEVEL, take
+from pipeline.analysis.traffic import MESSAGES_LEVEL, SYSTEM_LEVEL, TOOLS_LEVEL
 from pipeline.causes.advice import AUTHORITY_RISK
 from pipeline.causes.excerpts import outline, shape
 from pipeline.causes.fix import Fix, Scene, changed_once
@@ -81,7 +81,8 @@ def _ahead_of_shared(scene: Scene) -> Ints:
     # Each request is put below the one before it, so that one running maximum from the end serves them all.
     offset = traffic.owner[rows] * (len(traffic.owner) + 1)
     most_behind = np.maximum.accumulate((sharers - offset)[::-1])[::-1] + offset
-    return rows[most_behind >= _RARER * np.maximum(sharers, 1)]
+    rarer: Flags = most_behind >= _RARER * np.maximum(sharers, 1)
+    return rows[rarer]
 
 
 def _replaced_in_place(scene: Scene) -> Ints:
@@ -106,4 +107,5 @@ def _replaced_in_place(scene: Scene) -> Ints:
     else:
         rows = rows[~traffic.in_messages[rows]]
     numbers, _ = numbered(block[rows])
-    return rows[np.bincount(numbers)[numbers] < 0.9 * len(traffic)]
+    swapped: Flags = np.bincount(numbers)[numbers] < 0.9 * len(traffic)
+    return rows[swapped]

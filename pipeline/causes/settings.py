@@ -55,7 +55,8 @@ def find_context_changes(scene: Scene) -> Iterator[Fix]:
         model = np.where(np.isin(conversations.root, faulty), conversations.root, np.arange(len(traffic)))
         rewrite = partial(_held, scene, name, model)
         if cause_of(name) == "routing":
-            yield Fix("routing", rewrite, subject=name)
+            through_openrouter = contexts.all[context[0]].provider == "openrouter"
+            yield Fix("routing", rewrite, "openrouter" if through_openrouter else None, subject=name)
         else:
             title = f"`{name}` keeps changing within conversations, and each change loses the cache."
             fix = f"Hold `{name}` at one value for the whole conversation."

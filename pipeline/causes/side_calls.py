@@ -6,9 +6,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from pipeline.analysis.arrays import ranges
+from pipeline.analysis.arrays import joined, ranges, take
 from pipeline.analysis.edits import replaced
-from pipeline.analysis.traffic import SYSTEM_LEVEL, Traffic, joined, take
+from pipeline.analysis.traffic import SYSTEM_LEVEL, Traffic
 from pipeline.causes.excerpts import outline
 from pipeline.causes.fix import Fix, Scene
 from pipeline.causes.templates import spread
@@ -70,7 +70,7 @@ def _from_elsewhere(scene: Scene) -> dict[int, int]:
             recent[same_model & (sizes[recent] > 0.6 * novel[request])][:_MOST_CANDIDATES]
         ].tolist():
             if (words := words_of(candidate)) and words in text and _holds_most_of(text, served, candidate):
-                return candidate
+                return int(candidate)
         return None
 
     largest = lone[np.argsort(novel[lone])[-2:]].tolist()

@@ -36,8 +36,8 @@ def find_white_space(scene: Scene) -> Iterator[Fix]:
     traffic, parting = scene.traffic, parting_rows(scene)
     sample = spread(distinct(traffic.rows.block[parting]).tolist(), _SAMPLE)
     # The block that the others part from is not itself at a parting.
-    sample = {*sample, *traffic.rows.block[traffic.place[parting[:1]] % traffic.lengths[0]].tolist()}
-    texts = [text for block in sample if (text := traffic.blocks.text(block))]
+    sample += traffic.rows.block[traffic.place[parting[:1]] % traffic.lengths[0]].tolist()
+    texts = [text for block in set(sample) if (text := traffic.blocks.text(block))]
     if len({without_space(text) for text in texts}) == len(texts):
         return
     rows = scene.conversations.opening_rows

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.analysis.arrays import Hashes, Ints, changed, distinct, first_where, mixed, numbered
+from pipeline.analysis.arrays import Hashes, Ints, changed, distinct, first_where, mixed, numbered, take
 from pipeline.analysis.blocks import TOOL
 from pipeline.analysis.edits import replaced, with_rows_before, without_rows
-from pipeline.analysis.traffic import TOOLS_LEVEL, Traffic, take
+from pipeline.analysis.traffic import TOOLS_LEVEL, Traffic
 from pipeline.causes.excerpts import outline
 from pipeline.causes.fix import Fix, Scene, changed_once
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -89,7 +89,7 @@ def cache_rule(provider: str, model: str, day: date | None = None, overrides: Se
     """The rule in force on `day`; without one, the latest."""
     day = day or date.max
     described_by_user = [entry for entry in overrides if entry.applies_to(provider, model, day)]
-    fields = {}
+    fields: dict[str, Any] = {}
     for entry in [*(entry for entry in _shipped().rule if entry.applies_to(provider, model, day)), *described_by_user]:
         fields |= {name: value for name in CacheRule.__struct_fields__ if (value := getattr(entry, name)) is not None}
     return CacheRule(**fields | ({"documented": True} if described_by_user else {}))

@@ -30,7 +30,7 @@ def difference(text: str, base: str) -> Difference | None:
 
 def rebuild(found: Difference, base: str) -> str:
     new, copies = found
-    pieces = []
+    pieces: list[str] = []
     taken = 0
     for at in range(0, len(copies), 3):
         take, start, length = copies[at : at + 3]
