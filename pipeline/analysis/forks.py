@@ -11,7 +11,7 @@ from pipeline.analysis.traffic import Traffic
 from pipeline.causes.templates import shared_length
 from pipeline.store.schema import OPENING_CHARS
 
-_GRAIN_CHARS = 64
+GRAIN_CHARS = 64
 
 
 class Forks(NamedTuple):
@@ -64,13 +64,13 @@ def _nodes(blocks: Blocks, family: tuple[int, ...]) -> tuple[Ints, Ints, Ints]:
         leaving: dict[int, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
         for index in others:
             text = blocks.text(family[index])
-            length = shared_length(pivot_text, text) // _GRAIN_CHARS * _GRAIN_CHARS
-            leaving[length][text[length : length + _GRAIN_CHARS]].append(index)
+            length = shared_length(pivot_text, text) // GRAIN_CHARS * GRAIN_CHARS
+            leaving[length][text[length : length + GRAIN_CHARS]].append(index)
         deeper = [pivot]
         for length in sorted(leaving, reverse=True):
             for following, branch in leaving[length].items():
                 deeper += branch
-                if len(branch) > 1 and len(following) == _GRAIN_CHARS:
+                if len(branch) > 1 and len(following) == GRAIN_CHARS:
                     branches.append(branch)
             sharers.append(np.array(deeper))
             lengths.append(length)

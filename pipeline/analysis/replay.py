@@ -21,7 +21,7 @@ from pipeline.analysis.arrays import (
     take,
 )
 from pipeline.analysis.blocks import TOOL_RESULT, TOOL_USE
-from pipeline.analysis.forks import find_forks
+from pipeline.analysis.forks import GRAIN_CHARS, find_forks
 from pipeline.analysis.traffic import ASSISTANT, MESSAGES_LEVEL, Traffic
 from pipeline.store.schema import LONG_MARKER
 
@@ -157,9 +157,9 @@ def _states(traffic: Traffic, touches: _Touches, owner: Ints, new_entry: Flags) 
     age = seconds - seconds[latest(touches.writes & ~stored)]
 
     if (sightings := traffic.rule("sightings")[owner]).max(initial=1) > 1:
-        ended_here = (
-            (touches.row == traffic.last[owner]) & (touches.share == 1) & (traffic.calls.tail_tokens[owner] == 0)
-        )
+        chars_left = (1 - touches.share) * traffic.blocks.chars[traffic.rows.block[touches.row]]
+        ended_here = (touches.row == traffic.last[owner]) & (chars_left < GRAIN_CHARS)
+        ended_here &= traffic.calls.tail_tokens[owner] == 0
         stored &= (index - born >= sightings) | (latest_before(ended_here) >= born)
 
     ready = stored

@@ -11,7 +11,7 @@ import polars as pl
 from pipeline.analysis.arrays import Flags, Floats, Ints, numbered, ranges, running_sum, starts_of
 from pipeline.analysis.blocks import TOOL, Blocks
 from pipeline.analysis.contexts import Context, Contexts, read_settings
-from pipeline.analysis.threads import with_inherited_history
+from pipeline.analysis.threads import IS_MESSAGE, with_inherited_history
 from pipeline.analysis.traffic import DEVELOPER, MESSAGES_LEVEL, SYSTEM_LEVEL, Calls, Rows, Traffic
 from pipeline.providers.rules import RuleOverride
 from pipeline.providers.tokens import density, weighted_chars
@@ -116,9 +116,7 @@ def _rows_of(parts: pl.Series, table: pl.DataFrame) -> tuple[Ints, Ints, Ints]:
     places = (
         table.with_row_index()
         .group_by("part")
-        .agg(
-            first=pl.col("index").min(), count=pl.len(), message=pl.col("path").first().str.contains("{}", literal=True)
-        )
+        .agg(first=pl.col("index").min(), count=pl.len(), message=IS_MESSAGE.first())
     )
     flat = parts.explode().drop_nulls().to_frame("part").join(places, on="part", how="left", maintain_order="left")
     first, count = (flat[name].fill_null(0).to_numpy().astype(np.int64) for name in ("first", "count"))

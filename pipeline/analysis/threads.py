@@ -2,6 +2,9 @@
 
 import polars as pl
 
+# Of a row of the blocks table. A prompt that is one string has no index in its path, and is a message too.
+IS_MESSAGE = pl.col("path").str.contains("{}", literal=True) | (pl.col("role") == "user")
+
 
 def with_inherited_history(requests: pl.DataFrame, blocks: pl.DataFrame) -> pl.DataFrame:
     """For requests in time order: whole `parts`, the count of `inherited_messages`, and `history_unknown`."""
@@ -15,7 +18,7 @@ def with_inherited_history(requests: pl.DataFrame, blocks: pl.DataFrame) -> pl.D
         return requests
 
     # Tools and instructions are sent each time, and are not inherited.
-    not_messages = set(blocks.filter(~pl.col("path").str.contains("{}", literal=True))["part"])
+    not_messages = set(blocks.filter(~IS_MESSAGE)["part"])
     wanted = set(parents)
     histories: dict[str, list[int]] = {}
     rows: list[tuple[list[int], int, bool]] = []

@@ -123,6 +123,10 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
         "Shared and changing text are in one block, so no marker can sit between them.",
         "Split the block where the changing text starts, and put the cache marker on the shared half.",
     ),
+    ("misplaced_breakpoint", "growing"): Advice(
+        "Each step is added to one text block, so the block that was cached is never sent again.",
+        "Send each step as a block of its own, and put the cache marker on the newest.",
+    ),
     ("misplaced_breakpoint", "too_far"): Advice(
         "After a turn with many tool calls, the marker is too far from the previous one to find it.",
         "Keep a second marker where the previous request ended.",

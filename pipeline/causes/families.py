@@ -1,6 +1,7 @@
 """Sorts the blocks at which requests part into families, each made from one template."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pipeline.causes.templates import learn, relatives, spread
 
 STUB_CHARS = 200  # stable text shorter than this is not worth caching for its own sake
 _SAMPLE, _NEIGHBOURS = 20, 6
+_PASSAGE_PROBE_CHARS = 100
 _MOST_FAMILIES, _MOST_FAILURES = 200, 2
 
 
@@ -76,7 +78,20 @@ def _families_among(scene: Scene, rows: Ints, seeds: Ints) -> list[Family]:
             Family(named, members, list(fits.values()), own, np.searchsorted(members, traffic.rows.block[own]))
         )
         free, seeds, failures = free[~np.isin(free, members)], seeds[~np.isin(seeds, members)], 0
-    return families
+    return _without_chance_families(families) if len(families) > 1 else families
+
+
+def _without_chance_families(families: list[Family]) -> list[Family]:
+    """Blocks that merely retrieved the same passage look like a template, but that passage also fills others' slots."""
+    fillings = ["\0".join(chain.from_iterable(spread(family.values, _SAMPLE))) for family in families]
+    everything, chance = "".join(fillings), set()
+    for number, family in enumerate(families):
+        stable = max(family.named.template.stable[1:], key=len)
+        probe = stable[len(stable) // 2 :][:_PASSAGE_PROBE_CHARS]
+        if len(stable) >= STUB_CHARS and probe in everything:
+            hosts = {host for host, filling in enumerate(fillings) if host != number and probe in filling}
+            chance |= hosts | {number} if hosts else set()
+    return [family for number, family in enumerate(families) if number not in chance]
 
 
 def _template_of(blocks: Blocks, seed: int, others: Ints) -> NamedTemplate | None:

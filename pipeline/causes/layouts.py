@@ -53,7 +53,7 @@ def layout_for(cause: Cause, variety: str | None, api: str, rule: CacheRule, *, 
     last = (
         "‹temporary text›" if variety == "annotated" else "‹instruction›" if cause == "side_call" else _MOVED.get(cause)
     )
-    if variety == "hoisted" or (last is None and cause not in _MARKED):
+    if variety in ("hoisted", "growing") or (last is None and cause not in _MARKED):
         return None
 
     syntax = _SYNTAX.get(api, _SYNTAX["openai_chat"])

@@ -71,6 +71,7 @@ def name_slots(template: Template, texts: Sequence[str]) -> NamedTemplate:
             slot
             for slot, between in enumerate(template.stable[1:-1])
             if _belong_together(causes[slot], between, causes[slot + 1], columns[slot + 1])
+            or any(causes[side] == "dynamic_content" and _repeats(between, columns[side]) for side in (slot, slot + 1))
         ]
         if not joins:
             return NamedTemplate(template, tuple(causes))
@@ -172,6 +173,11 @@ def _belong_together(left: Cause, between: str, right: Cause, right_values: Sequ
     # The words of a date change too, in any language.
     wordy = {left, right} == {"timestamp", "per_user_value"} and len(between) < 16 and "\n" not in between
     return wordy and not patterns.PERSONAL_LABEL.search(between) and max(map(len, right_values)) < _LABEL_CHARS
+
+
+def _repeats(between: str, values: Sequence[str]) -> bool:
+    """Whether the text beside a region also occurs inside it, as the keys of a list of records do."""
+    return len(between) < _JOINING_CHARS and sum(between in value for value in values) > len(values) / 2
 
 
 def _parsed(value: object) -> object:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from pipeline.analysis.arrays import Flags, Ints, changed, commonest, distinct, first_where, mixed, numbered, take
+from pipeline.analysis.arrays import Ints, changed, commonest, distinct, first_where, mixed, numbered, take
 from pipeline.analysis.blocks import TEXT
 from pipeline.analysis.edits import replaced
 from pipeline.analysis.traffic import MESSAGES_LEVEL, SYSTEM_LEVEL, TOOLS_LEVEL
@@ -28,8 +28,10 @@ def find_shuffled_blocks(scene: Scene) -> Iterator[Fix]:
     rows = rows[np.bincount(numbers)[numbers] > 0.5 * len(traffic)]
     if not np.isin(parting, rows).any():
         return
-    runs = np.cumsum(changed(traffic.owner[rows]) | changed(traffic.rows.role[rows]))
-    order = rows[np.lexsort((traffic.rows.block[rows], runs))]
+    # Each role's blocks are sorted among its own places, which settles examples of several turns too.
+    speaker = traffic.owner[rows] << 8 | traffic.rows.role[rows]
+    order = rows[np.lexsort((traffic.rows.block[rows], speaker))]
+    rows = rows[np.argsort(speaker, kind="stable")]
     sorted_rows = take(traffic.rows, replaced(np.arange(len(traffic.owner)), rows, order))
     fixed = traffic.with_layout(sorted_rows._replace(marker=traffic.rows.marker), traffic.lengths)
     if len(distinct(fixed.chain[rows])) < len(distinct(traffic.chain[rows])):
@@ -81,8 +83,8 @@ def _ahead_of_shared(scene: Scene) -> Ints:
     # Each request is put below the one before it, so that one running maximum from the end serves them all.
     offset = traffic.owner[rows] * (len(traffic.owner) + 1)
     most_behind = np.maximum.accumulate((sharers - offset)[::-1])[::-1] + offset
-    rarer: Flags = most_behind >= _RARER * np.maximum(sharers, 1)
-    return rows[rarer]
+    changing: Ints = rows[most_behind >= _RARER * np.maximum(sharers, 1)]
+    return changing
 
 
 def _replaced_in_place(scene: Scene) -> Ints:
@@ -107,5 +109,5 @@ def _replaced_in_place(scene: Scene) -> Ints:
     else:
         rows = rows[~traffic.in_messages[rows]]
     numbers, _ = numbered(block[rows])
-    swapped: Flags = np.bincount(numbers)[numbers] < 0.9 * len(traffic)
-    return rows[swapped]
+    swapped: Ints = rows[np.bincount(numbers)[numbers] < 0.9 * len(traffic)]
+    return swapped

@@ -1,6 +1,6 @@
 """The detectors, in the order of the prompt. A new cause is one file and one line here."""
 
-from pipeline.causes import counters, history, regions, settings, side_calls, slots, spelling, tools
+from pipeline.causes import counters, growth, history, regions, settings, side_calls, slots, spelling, tools
 from pipeline.causes.fix import Detector
 
 DETECTORS: tuple[Detector, ...] = (
@@ -10,6 +10,7 @@ DETECTORS: tuple[Detector, ...] = (
     spelling.find_white_space,
     spelling.find_role_mismatch,
     regions.find_shuffled_blocks,
+    growth.find_growing_blocks,
     slots.find_slots,
     side_calls.find_side_calls,
     tools.find_tool_set,

@@ -14,7 +14,7 @@ _SHORT_CHARS = 300  # a stretch this short is aligned word by word
 _MOST_DEPTH = 6
 _LABEL_LINE_CHARS = 80
 _LONGEST_VALUE = 48  # how far a slot's edge moves to take in a whole word, number or clock
-_VALUE_HEAD = re.compile(r"[A-Za-z0-9_\u00c0-\u024f\u0370-\u06ff]*(?:(?<=\d)[-:/.+,]\d\w*)*")
+_VALUE_HEAD = re.compile(r"[A-Za-z0-9_\u00c0-\u024f\u0370-\u06ff]*(?:(?<!\D)[-:/.+,]\d\w*)*")
 _VALUE_TAIL = re.compile(r"[A-Za-z0-9_\u00c0-\u024f\u0370-\u06ff]*(?:[-:/.+]\d[A-Za-z0-9]*)*")
 _WORD = re.compile(r"\s?[^\s\d]{3,}\s?")
 

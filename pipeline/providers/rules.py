@@ -92,7 +92,9 @@ def cache_rule(provider: str, model: str, day: date | None = None, overrides: Se
     fields: dict[str, Any] = {}
     for entry in [*(entry for entry in _shipped().rule if entry.applies_to(provider, model, day)), *described_by_user]:
         fields |= {name: value for name in CacheRule.__struct_fields__ if (value := getattr(entry, name)) is not None}
-    return CacheRule(**fields | ({"documented": True} if described_by_user else {}))
+    if described_by_user:
+        fields["documented"] = True
+    return CacheRule(**fields)
 
 
 @cache

@@ -45,7 +45,7 @@ def an_hour_for_loops_that_never_pause(a):
             yield a.turn(at, rules, history, tools, lifetime="short" if a.fixed else "long")
 
 
-@scenario("f17-long-for-the-rules-alone", to.CLAUDE, "expired", given={"used": "short"})
+@scenario("f17-long-for-the-rules-alone", to.CLAUDE, "expired", given={"used": "short"}, tolerance=POLICY)
 @scenario("f17-short-for-the-history-alone", to.CLAUDE, "overpaid_lifetime", given={"used": "long"})
 @scenario("m4-mixed-lifetimes", to.CLAUDE, given={"used": None})
 def quick_runs_far_apart(a, used):
@@ -71,7 +71,7 @@ def untimed(record, random):
 
 
 @scenario("f18-fan-out-over-a-document", to.CLAUDE, "fan_out")
-@scenario("f18-fan-out-without-latencies", to.VERTEX, "fan_out", logger=untimed)
+@scenario("f18-fan-out-without-latencies", to.VERTEX, "fan_out", logger=untimed, needs_usage=True)
 @scenario("f18-fan-out-of-workers", to.BEDROCK, "fan_out", given={"gap": 3 * HOUR, "same": True})
 def parallel_requests(a, gap=10 * MINUTE, same=False):
     rules = a.rules()
