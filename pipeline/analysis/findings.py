@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from xxhash import xxh3_64_hexdigest
 
-from pipeline.analysis.arrays import Flags, Floats, commonest
+from pipeline.analysis.arrays import Flags, Floats, Ints, commonest
 from pipeline.analysis.costs import Prices
 from pipeline.analysis.search import AFFECTED_SHARE, Gain, reads_more
 from pipeline.causes.advice import advice_for
@@ -53,7 +53,7 @@ def book(gains: list[Gain], prices: Prices, agent: str, route: str) -> Iterator[
                 id=own_id,
                 cause=fix.cause,
                 variety=fix.variety,
-                title=fix.title or advice.title,
+                title=_title(fix, scene, affected, after.source),
                 path=fix.path,
                 offset=fix.offset,
                 saving_usd=saving_usd,
@@ -112,6 +112,15 @@ def _as_advised(gain: Gain) -> list[Fix]:
     if not rest and not reads_more(gain.before, gain.steps[-1]):
         return [replace(placed, cause="unread_writes", fix=None)]
     return [replace(split or placed, fix=words), *rest]
+
+
+def _title(fix: Fix, scene: Scene, affected: Flags, source: Ints) -> str:
+    """`source` is the shard's request whose entry each one reads after the fix."""
+    if fix.cause != "expired" or not (kept := affected & (source >= 0)).any():
+        return fix.title or advice_for(fix.cause, fix.variety).title
+    pause = np.median(scene.traffic.calls.seconds[kept] - scene.shard.column("seconds")[source[kept]]) / 60
+    lifetime = np.median(scene.traffic.rule("short_seconds")[kept]) / 60
+    return f"The cache lasts {lifetime:g} minutes, but the same text comes back after about {pause:,.0f}."
 
 
 def _release_at_onset(scene: Scene, affected: Flags) -> str | None:

@@ -110,5 +110,6 @@ def unexplained_pattern(scene: Scene, missed: Flags, expected: Flags) -> str:
     elif missed.sum() > 0.9 * expected.sum():
         sentences.append("Something between this log and the provider may change the prompt or its destination.")
     else:
-        sentences.append("The misses follow no pattern, as with early eviction or several accounts or regions.")
+        sentences.append("The misses follow no pattern, as with early eviction.")
+        sentences.append("Check that these requests all reach one account and one region.")
     return " ".join(sentences)

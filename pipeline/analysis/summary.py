@@ -132,7 +132,7 @@ def _merged(parts: list[GroupDiagnosis], cached: float, measured: float) -> list
 
 def _notes(row: dict[str, Any], parts: list[GroupDiagnosis]) -> Iterator[str]:
     def some(count: int) -> str:
-        return "These requests" if count == row["requests"] else f"{count:,} of these requests"
+        return "These requests" if count == row["requests"] else "Some of these requests"
 
     if threaded := row["threaded_requests"]:
         yield f"{some(threaded)} continue a history that only the provider holds, so they cannot be replayed."

@@ -72,7 +72,7 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
     ),
     "key_order": Advice(
         "The same JSON is serialised in changing ways.",
-        "Serialise it one way on every path, with sorted keys: json.dumps(value, sort_keys=True).",
+        "Serialise it one way on every path, with sorted keys: `json.dumps(value, sort_keys=True)`.",
     ),
     ("key_order", "history"): Advice(
         "Earlier tool calls or results come back serialised differently, or with new ids.",
@@ -152,16 +152,18 @@ _ADVICE: dict[Cause | tuple[Cause, str], Advice] = {
     ),
     ("routing", "openrouter"): Advice(
         "OpenRouter sends one conversation to different upstreams, which share no cache.",
-        'Pin the upstream: "provider": {"order": ["‹upstream›"], "allow_fallbacks": false}.',
+        'Pin the upstream: `"provider": {"order": ["‹upstream›"], "allow_fallbacks": false}`.',
         "Requests fail, rather than move, while that upstream is down.",
     ),
     ("routing", "cache_key"): Advice(
-        "Requests that share a prompt carry different prompt_cache_key values, so they share no cache.",
-        "Send one stable prompt_cache_key for all requests that share this prompt.",
+        "Requests that share a prompt carry different `prompt_cache_key` values, so they share no cache.",
+        "Send one stable `prompt_cache_key` for all requests that share this prompt.",
         "Above about 15 requests a minute on one key, some may reach a cold machine.",
     ),
     "expired": Advice(
-        "The cache expires between requests, and the same text is written again.", "Ask for the longer cache lifetime."
+        "The cache expires between requests, and the same text is written again.",
+        "Ask for the longer cache lifetime.",
+        "Long-lived writes cost more; the saving allows for that.",
     ),
     "overpaid_lifetime": Advice(
         "Writes pay for the long cache lifetime, but requests come well within the short one.",

@@ -90,7 +90,7 @@ def longer_lifetimes(traffic: Traffic) -> Iterator[Fix]:
     in_memory = offered & traffic.rule("automatic") & (has_setting(traffic, "cache_retention", "in_memory") | on_azure)
     if (in_memory & ~traffic.calls.long_lived).any():
         rewrite = partial(traffic.with_calls, long_lived=traffic.calls.long_lived | in_memory)
-        fix = 'Set prompt_cache_retention to "24h". It costs nothing extra.'
+        fix = 'Set `prompt_cache_retention` to `"24h"`. It costs nothing extra.'
         risk = "The provider then stores cached prefixes for longer, which zero-retention terms may forbid."
         yield _Policy("expired", rewrite, "retention", "prompt_cache_retention", fix=fix, risk=risk)
 

@@ -20,7 +20,9 @@ def when_it_changes(conversations: Conversations, requests: Ints, values: np.nda
     continued = parents >= 0
     if (own != parents)[continued].sum() > max(1, _STRAY_CHANGE_SHARE * continued.sum()):
         return "request"
-    if continued.sum() >= max(2, 0.05 * len(requests)) or len(firsts) <= _REPEATED_SHARE * len(requests):
+    # The commonest value is left out, since it may be the slot's absence.
+    recurring = len(firsts) - 1 <= _REPEATED_SHARE * (len(requests) - np.bincount(own).max())
+    if continued.sum() >= max(2, 0.05 * len(requests)) or recurring:
         return "conversation"
     return "unknown"
 

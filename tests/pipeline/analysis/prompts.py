@@ -35,6 +35,10 @@ def text(name, tokens):
     return " ".join([name, *Random(name).choices(WORDS, k=tokens)])[: tokens * CHARS_A_TOKEN]
 
 
+def shared_chars(a, b):
+    return next((at for at, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+
 def record(at, prompt, model=SONNET, *, labels=None, usage=None, **fields):
     """`prompt` is a string of blocks, or a list of them in which a pair of a letter and a text is a block too."""
     claude, body = model.startswith("claude"), {"model": model, "messages": []}

@@ -40,6 +40,7 @@ def test_a_sampled_log_gets_no_advice_on_lifetimes(tmp_path):
     lapsed, _ = analysed(questions([MISS] * 20, gap=600), tmp_path / "whole")
     sampled, _ = analysed(questions([HIT] * 20, gap=600), tmp_path / "sample")
     assert [finding.cause for finding in lapsed.groups[0].findings] == ["expired"]
+    assert "lasts 5 minutes, but the same text comes back after about 10." in lapsed.groups[0].findings[0].title
     assert (sampled.groups[0].findings, sampled.groups[0].sampled) == ([], True)
 
 

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import accumulate
-from os.path import commonprefix
 from random import Random
 
 import pytest
 
-from tests.pipeline.analysis.prompts import CHARS_A_TOKEN, record, replayed_bill, text
+from tests.pipeline.analysis.prompts import CHARS_A_TOKEN, record, replayed_bill, shared_chars, text
 
 MINIMUM, LOOKBACK, LIFETIMES = 1024, 20, {"*": 300, "**": 3600}
 OPENING_CHARS, GRAIN_CHARS = 128, 64
@@ -42,15 +41,15 @@ def at_markers(requests):
 def anywhere(requests):
     for number, (at, _, blocks) in enumerate(requests):
         live = [other for then, _, other in requests[:number] if at - then <= LIFETIMES["*"]]
-        tokens = max((shared_chars(blocks, other) for other in live), default=0) / CHARS_A_TOKEN
+        tokens = max((matched_chars(blocks, other) for other in live), default=0) / CHARS_A_TOKEN
         yield tokens if tokens >= MINIMUM else 0
 
 
-def shared_chars(blocks, others):
+def matched_chars(blocks, others):
     chars = 0
     for (role, content, _), (other_role, other, _) in zip(blocks, others, strict=False):
         if (role, content) != (other_role, other):
-            inside = len(commonprefix([content, other])) * (role == other_role)
+            inside = shared_chars(content, other) * (role == other_role)
             return chars + (inside // GRAIN_CHARS * GRAIN_CHARS if inside >= OPENING_CHARS else 0)
         chars += len(content)
     return chars

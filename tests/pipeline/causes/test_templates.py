@@ -1,7 +1,6 @@
 """Learning a template from a few texts, and naming its slots."""
 
 import json
-from os.path import commonprefix
 from random import Random
 from uuid import UUID
 
@@ -11,7 +10,7 @@ from hypothesis import strategies as st
 
 from pipeline.causes.naming import name_difference, name_slot, name_slots
 from pipeline.causes.templates import learn, relatives, shared_length
-from tests.pipeline.analysis.prompts import text
+from tests.pipeline.analysis.prompts import shared_chars, text
 
 HEAD, BODY, TAIL = text("head", 200), text("body", 400), text("tail", 200)
 IDS = [str(UUID(int=Random(seed).getrandbits(128))) for seed in range(6)]
@@ -22,7 +21,7 @@ PIECES = st.lists(st.sampled_from(["a", "b", " ", "\n", "10:", "word ", HEAD[:40
 
 @given(PIECES, PIECES)
 def test_shared_length(a, b):
-    assert shared_length(a, b) == len(commonprefix([a, b]))
+    assert shared_length(a, b) == shared_chars(a, b)
 
 
 @given(st.lists(PIECES, min_size=2, max_size=5, unique=True))
