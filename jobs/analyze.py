@@ -26,8 +26,8 @@ def analyze(settings: "Settings", window: "Window") -> None:
     from jobs.stages import analyze_window, existing_store, nothing_analysed
     from pipeline.executors import open_executor
     from pipeline.formats.filters import require_stored_fields
+    from reports.digest import Digest, in_zone
     from reports.terminal import summary
-    from reports.write import in_zone
 
     require_stored_fields([*settings.include, *settings.exclude])
     store = existing_store(settings)
@@ -35,4 +35,4 @@ def analyze(settings: "Settings", window: "Window") -> None:
         result = analyze_window(store, window, settings, executor)
     if trouble := nothing_analysed(result, store, window, settings):
         raise CacheleakError(trouble)
-    click.echo(summary(in_zone(result, settings.timezone)))
+    click.echo(summary(Digest(in_zone(result, settings.timezone))))

@@ -39,4 +39,4 @@ def demo(out: Path) -> None:
     with progress_bars() as progress:
         result = analyze_demo(yesterday, logs, store, progress)
     click.echo(f"This traffic is made up. Its logs are in {logs}.\n")
-    publish(result, store.outcomes(result), out, Settings(store=str(address), out=str(out)))
+    publish(result, store, Settings(store=str(address), out=str(out)))

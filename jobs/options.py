@@ -1,14 +1,11 @@
 """The flags that several commands share. Nothing heavy is imported until a command runs."""
 
 import functools
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
-
-from pipeline.errors import CacheleakError
 
 Job = Callable[..., None]
 
@@ -55,7 +52,7 @@ sources_argument = click.argument(
 def with_settings(*names: str, on_failure: Job | None = None) -> Callable[[Job], Job]:
     """Adds --config and the flags of the named settings. The command gets them all as `settings`.
 
-    If the settings file is broken, `on_failure` is called with the error and the settings without that file.
+    If the file or a variable has a mistake, `on_failure` is called with the error and the settings that are sound.
     """
 
     def decorate(job: Job) -> Job:
@@ -66,14 +63,14 @@ def with_settings(*names: str, on_failure: Job | None = None) -> Callable[[Job],
         )
         @functools.wraps(job)
         def load(config: Path | None, **given: Any) -> None:
-            from pipeline.settings import load_settings
+            from pipeline.settings import BrokenSettings, load_settings
 
             flags = {name: value for name in names if (value := given.pop(name)) not in (None, ())}
             try:
                 settings = load_settings(flags, config)
-            except CacheleakError as error:
+            except BrokenSettings as error:
                 if on_failure:
-                    on_failure(error, load_settings(flags, Path(os.devnull)))
+                    on_failure(error, error.usable)
                 raise
             job(settings=settings, **given)
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import click
 
+from reports.escaping import printable
+
 
 class _Pipe(io.FileIO):
     """Drops what a reader such as `head` no longer wants, so that the job still finishes and sends its email."""
@@ -31,11 +33,14 @@ def protect_streams() -> None:
         setattr(sys, name, stream)
 
 
-def warn(message: str) -> None:
-    """One line on standard error. File names and labels in it cannot steer the terminal."""
-    from reports.terminal import printable
+def say(*lines: str) -> None:
+    """File names and labels in the lines cannot steer the terminal."""
+    for line in lines:
+        click.echo(printable(line))
 
-    click.echo(printable(message), err=True)
+
+def warn(line: str) -> None:
+    click.echo(printable(line), err=True)
 
 
 def counted(number: int, noun: str) -> str:

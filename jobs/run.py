@@ -1,13 +1,13 @@
 """`cacheleak run`: the nightly job."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from jobs.failures import GATE_TRIPPED, Stopped, describe, report_failure
+from jobs.failures import Stopped, describe, report_failure
 from jobs.options import ANALYSIS, EMAIL, GATES, READING, WORK, sources_argument, with_settings, with_window
-from jobs.output import warn
+from jobs.report import enforce_gates, publish, withdraw
+from jobs.send import deliver, deliver_failure
 from pipeline.errors import CacheleakError
 
 if TYPE_CHECKING:
@@ -18,12 +18,9 @@ if TYPE_CHECKING:
 
 def announce_failure(error: BaseException, settings: "Settings") -> None:
     """Tells those who read the report folder or the email, since nobody reads cron's output."""
-    from jobs.report import withdraw
-    from jobs.send import deliver_failure
-
     for tell in (withdraw, deliver_failure):
         try:
-            tell(describe(error), Path(settings.out), settings)
+            tell(describe(error), settings)
         except Exception as second_error:  # it must not hide the first
             report_failure(second_error)
 
@@ -50,27 +47,20 @@ def run(sources: tuple[str, ...], settings: "Settings", window: "Window") -> Non
             announce_failure(error, settings)
         raise
 
-    from jobs.report import tripped_gates
-    from jobs.send import deliver
-
     try:
         # An empty result is mailed as that, and needs no warning that it is incomplete.
-        deliver(result, Path(settings.out), settings, trouble if result.totals.requests else None)
+        deliver(result, settings, trouble if result.totals.requests else None)
     except CacheleakError:
         if trouble:
             report_failure(CacheleakError(trouble))
         raise
     if trouble:
         raise CacheleakError(trouble)
-    if gates := tripped_gates(result, settings):
-        for gate in gates:
-            warn(gate)
-        raise SystemExit(GATE_TRIPPED)
+    enforce_gates(result, settings)
 
 
 def _write_report(sources: tuple[str, ...], window: "Window", settings: "Settings") -> tuple["Result", str | None]:
     """Gives the result, and the trouble for which the run has failed although there is a report."""
-    from jobs.report import publish
     from jobs.stages import analyze_window, ingest_logs, ingest_trouble, nothing_analysed
     from pipeline.executors import open_executor
     from pipeline.store.store import Store
@@ -83,7 +73,7 @@ def _write_report(sources: tuple[str, ...], window: "Window", settings: "Setting
             # A report on what the store held before would pass for a report on these logs.
             raise CacheleakError(trouble)
         result = analyze_window(store, window, settings, executor)
-    publish(result, store.outcomes(result), Path(settings.out), settings)
+    publish(result, store, settings)
     if summary.too_many_unreadable:
         return result, trouble
     return result, nothing_analysed(result, store, window, settings) or trouble

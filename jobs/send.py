@@ -1,12 +1,12 @@
 """`cacheleak send`, and the mail of every run."""
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from jobs.options import EMAIL, with_settings
+from jobs.output import say
 from pipeline.errors import CacheleakError
 
 if TYPE_CHECKING:
@@ -25,7 +25,8 @@ def send(settings: "Settings") -> None:
     The server is CACHELEAK_SMTP_URL and the sender CACHELEAK_EMAIL_FROM. The login, if there is one, is
     CACHELEAK_SMTP_USER and CACHELEAK_SMTP_PASSWORD.
 
-    Example: cacheleak send --email-to team@example.com --email-dry-run
+    \b
+    cacheleak send --email-to team@example.com --email-dry-run
     """
     from reports.write import read_report
 
@@ -33,33 +34,28 @@ def send(settings: "Settings") -> None:
         raise CacheleakError(
             "There is nobody to email. Give --email-to ADDRESS, or add [[recipients]] to the settings."
         )
-    out = Path(settings.out)
-    deliver(read_report(out), out, settings)
+    deliver(read_report(settings.out_folder), settings)
 
 
-def check_mail_settings(settings: "Settings") -> None:
-    _post(Path(settings.out), settings)
-
-
-def deliver(result: "Result", out: Path, settings: "Settings", trouble: str | None = None) -> None:
+def deliver(result: "Result", settings: "Settings", trouble: str | None = None) -> None:
     """`trouble` is why the run will fail although it has a report."""
-    from reports.privacy import with_quotes
-    from reports.write import PAGE, in_zone
+    from jobs.report import as_shown
+    from reports.write import PAGE
 
     try:
-        if post := _post(out, settings):
-            shown = in_zone(with_quotes(result, settings.quote), settings.timezone)
-            _say(post.send_report(shown, settings.email_only_on_change, trouble))
+        if post := _post(settings):
+            say(*post.send_report(as_shown(result, settings), settings.email_only_on_change, trouble))
     except CacheleakError as error:
-        raise CacheleakError(f"{error}\nThe report is in {out / PAGE}, and `cacheleak send` tries again.") from error
+        page = settings.out_folder / PAGE
+        raise CacheleakError(f"{error}\nThe report is in {page}, and `cacheleak send` tries again.") from error
 
 
-def deliver_failure(message: str, out: Path, settings: "Settings") -> None:
-    if post := _post(out, settings):
-        _say(post.send_failure(message))
+def deliver_failure(message: str, settings: "Settings") -> None:
+    if post := _post(settings):
+        say(*post.send_failure(message))
 
 
-def _post(out: Path, settings: "Settings") -> "Post | None":
+def _post(settings: "Settings") -> "Post | None":
     if not (settings.email_to or settings.recipients):
         return None
     from reports.mail.audiences import audiences, parse_addresses
@@ -70,11 +66,4 @@ def _post(out: Path, settings: "Settings") -> "Post | None":
     server = None if settings.email_dry_run else server_from(settings.smtp_url, os.environ)
     if server and not settings.email_from:
         raise CacheleakError("The email has no sender. Set CACHELEAK_EMAIL_FROM.")
-    return Post(readers, parse_addresses(settings.email_from or DRY_RUN_SENDER)[0], server, out)
-
-
-def _say(lines: list[str]) -> None:
-    from reports.terminal import printable
-
-    for line in lines:
-        click.echo(printable(line))
+    return Post(readers, parse_addresses(settings.email_from or DRY_RUN_SENDER)[0], server, settings.out_folder)

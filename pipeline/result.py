@@ -222,6 +222,7 @@ class Result(msgspec.Struct, kw_only=True):
     coverage: Coverage = field(default_factory=Coverage)
     groups: list[Group] = []  # by loss, largest first
     fixed: list[Fixed] = []
+    unseen: list[Fixed] = []  # in the last window and not in this one, whose traffic does not show them fixed
     agreement: list[Agreement] = []
     spend: list[Spend] = []
     price_data: str = ""  # its name and version

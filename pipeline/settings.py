@@ -23,6 +23,7 @@ PREFIX = "CACHELEAK_"
 FILE_VARIABLE = f"{PREFIX}CONFIG"
 # Read where they are used, so that no login is ever part of the settings.
 OTHER_VARIABLES = ("CONFIG", "SMTP_USER", "SMTP_PASSWORD", "TRACEBACK")
+MOST_MISTAKES = 10
 
 Text = Annotated[str, Meta(min_length=1)]
 
@@ -91,38 +92,64 @@ class Settings(msgspec.Struct, kw_only=True, frozen=True):
     fail_under_hit_rate: Annotated[float, Meta(ge=0, le=1)] | None = None
     fail_on_new: bool = False
 
+    @property
+    def out_folder(self) -> Path:
+        return Path(self.out).expanduser()
+
+
+class BrokenSettings(CacheleakError):
+    """`usable` holds the settings that have no mistake, so that a nightly run can still tell people that it failed."""
+
+    def __init__(self, message: str, usable: Settings) -> None:
+        super().__init__(message)
+        self.usable = usable
+
 
 def load_settings(
     flags: Mapping[str, object] | None = None, path: Path | None = None, environ: Mapping[str, str] = os.environ
 ) -> Settings:
     """`flags` holds the settings given on the command line, by name. A file that is named must exist."""
+    given = {name: _setting(name, value, f"--{name.replace('_', '-')}") for name, value in (flags or {}).items()}
     named = path or environ.get(FILE_VARIABLE)
     file = Path(named or FILE_NAME)
-    values = _from_file(file) if named or file.exists() else {}
-    values |= _from_variables(environ)
-    for name, value in (flags or {}).items():
-        values[name] = _setting(name, value, f"--{name.replace('_', '-')}")
-    return Settings(**values)
+    mistakes: list[str] = []
+    values = _from_file(file, mistakes) if named or file.exists() else {}
+    settings = Settings(**values | _from_variables(environ, mistakes) | given)
+    if mistakes:
+        raise BrokenSettings("\n".join(mistakes[:MOST_MISTAKES]), settings)
+    return settings
 
 
-def _from_file(file: Path) -> dict[str, Any]:
+def _from_file(file: Path, mistakes: list[str]) -> dict[str, Any]:
+    text, table = "", {}
     try:
         text = file.read_text(encoding="utf-8-sig")
         table = tomllib.loads(text)
     except OSError as error:
-        raise CacheleakError(f"{file}: cannot read the settings: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        raise CacheleakError(f"{file}: the settings are not UTF-8 text. Save the file as UTF-8.") from error
+        mistakes.append(f"{file}: cannot read the settings: {error.strerror}.")
+    except UnicodeDecodeError:
+        mistakes.append(f"{file}: the settings are not UTF-8 text. Save the file as UTF-8.")
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise CacheleakError(f"{file}: not valid TOML: {error}.") from error
-    try:
-        settings = validated(table, Settings)
-    except Invalid as error:
-        raise CacheleakError(f"{file}:{_line_of(error.path, text)}: {error}") from error
-    return {name: getattr(settings, name) for name in table}
+        mistakes.append(f"{file}: not valid TOML: {error}.")
+    values = {}
+    for name, value in table.items():
+        try:
+            values[name] = getattr(validated({name: value}, Settings), name)
+        except Invalid as error:
+            mistakes.append(f"{file}:{_line_of(error.path, text)}: {_advice(name, value) or error}")
+    return values
 
 
-def _from_variables(environ: Mapping[str, str]) -> dict[str, Any]:
+def _advice(name: str, value: object) -> str | None:
+    """For the mistakes that a complaint about the key or its type would not help with."""
+    if name.upper() in OTHER_VARIABLES:
+        return f"{name}: this cannot be set in the file. Set the variable {PREFIX}{name.upper()}."
+    if isinstance(value, dict) and isinstance(getattr(Settings(), name, None), list):
+        return f"{name}: this table can be repeated, so write it as [[{name}]]."
+    return None
+
+
+def _from_variables(environ: Mapping[str, str], mistakes: list[str]) -> dict[str, Any]:
     names = {name.upper(): name for name in Settings.__struct_fields__}
     values = {}
     for variable, text in environ.items():
@@ -132,10 +159,13 @@ def _from_variables(environ: Mapping[str, str]) -> dict[str, Any]:
         if name := names.get(suffix):
             is_list = isinstance(getattr(Settings(), name), list)
             items = [item.strip() for item in text.split(",") if item.strip()]
-            values[name] = _setting(name, items if is_list else text, variable)
+            try:
+                values[name] = _setting(name, items if is_list else text, variable)
+            except CacheleakError as error:
+                mistakes.append(str(error))
         # Only a near miss is an error: Kubernetes, for one, sets CACHELEAK_PORT for a service of this name.
         elif meant := nearest(suffix, [*names, *OTHER_VARIABLES], cutoff=0.8):
-            raise CacheleakError(f"{variable} is not a setting. Did you mean {PREFIX}{meant}?")
+            mistakes.append(f"{variable} is not a setting. Did you mean {PREFIX}{meant}?")
     return values
 
 

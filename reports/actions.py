@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from pipeline.result import Finding, Group, Result, total
+from pipeline.result import Finding, Group, Piece, Result, total
 from reports import wording
 from reports.headline import has_loss, is_mostly_unexplained
 from reports.wording import UNEXPLAINED, counted
@@ -60,28 +59,34 @@ class Step(NamedTuple):
         )
 
     @property
+    def excerpt(self) -> list[Piece]:
+        """The text around the fault, where the report may quote some: it is what a reader searches the code for."""
+        templates = (finding.template for finding in self.findings)
+        return next((pieces for pieces in templates if any(piece.kind == "quote" for piece in pieces)), [])
+
+    @property
     def risk(self) -> str:
         return " ".join(dict.fromkeys(finding.risk for finding in self.findings if finding.risk))
 
 
-@dataclass(frozen=True)
-class Action:
+class Action(NamedTuple):
     step: Step
     elsewhere: str  # a sentence on the other groups that need the same
 
     @property
     def facts(self) -> str:
-        """Where the fault is, how sure that is, and where else it costs money."""
+        """Where the fault is, and how sure that is."""
         findings = self.step.findings
         places = " and ".join(dict.fromkeys(filter(None, map(wording.place, findings))))
         # The least sure of the findings speaks for the step.
         sureness = sorted(wording.confidence(finding).capitalize() for finding in findings)[-1:]
-        return " ".join(filter(None, (places and f"At {places}.", *(f"{word}." for word in sureness), self.elsewhere)))
+        return " ".join(filter(None, (places and f"At {places}.", *(f"{word}." for word in sureness))))
 
     @property
     def text(self) -> str:
         step = self.step
-        return " ".join(filter(None, (step.problem, self.facts, step.advice, step.risk and f"Risk: {step.risk}")))
+        risk = step.risk and f"Risk: {step.risk}"
+        return " ".join(filter(None, (step.problem, self.facts, self.elsewhere, step.advice, risk)))
 
 
 def steps(group: Group) -> list[Step]:

@@ -1,8 +1,8 @@
 """The geometry of the pictures. Lengths are percentages, so that a picture fits any width."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from itertools import pairwise
+from typing import NamedTuple
 
 from pipeline.result import Group, Result
 from reports import wording
@@ -13,22 +13,19 @@ MOST_BARS = 31
 LEAST_BARS = 14  # so that two nights are not drawn as two slabs
 
 
-@dataclass(frozen=True)
-class Segment:
+class Segment(NamedTuple):
     kind: str
     name: str
     amount: str
     percent: float
 
 
-@dataclass(frozen=True)
-class Onset:
+class Onset(NamedTuple):
     percent: float
     text: str
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     line: str  # SVG paths in a box of 100 by 100
     area: str
     first: str
@@ -37,14 +34,12 @@ class Timeline:
     never_hit: bool
 
 
-@dataclass(frozen=True)
-class Bar:
+class Bar(NamedTuple):
     percent: float | None  # None: no traffic, no price or no run
     text: str
 
 
-@dataclass(frozen=True)
-class Trend:
+class Trend(NamedTuple):
     bars: list[Bar]
     first: str
     last: str

@@ -3,8 +3,8 @@
 from pipeline.errors import CacheleakError
 from pipeline.result import Result
 from reports import wording
-from reports.escaping import label
 from reports.overview import unmuted
+from reports.trust import unpriced_models
 from reports.wording import counted
 
 NAMED = 3
@@ -43,8 +43,7 @@ def _unknown_loss(result: Result) -> str | None:
     unpriced = [g for g in result.groups if g.loss_tokens >= 1 and (g.unpriced_requests or g.loss_usd is None)]
     if not unpriced and result.totals.loss_usd is not None:
         return None
-    models = [label(spend.model) for spend in result.spend if spend.input_cost_usd is None][:NAMED]
     return (
-        f"no price is known for {', '.join(models) or 'some of the requests'}. "
+        f"no price is known for {unpriced_models(result) or 'some of the requests'}. "
         "Add [[prices]] to cacheleak.toml, leave that traffic out with --exclude, or gate on the hit rate."
     )

@@ -1,10 +1,8 @@
 """The first thing that every output says: the money, its direction, and whether the logs can be believed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import timedelta
 from statistics import median
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pipeline.result import Figures, Night, Result, add_up
 from reports import wording
@@ -16,13 +14,13 @@ SHORTEST_DAY = timedelta(hours=23)
 DROP_SHARE, DROP_NIGHTS, DROP_LEAST_REQUESTS = 0.5, 7, 20
 UNREADABLE_SHARE = 0.1
 STEADY_WITHIN = 0.05
+LOW_HIT_RATE = 0.5  # below this, a reader will ask why nothing was found
 NOTABLE_TOKENS = 2000  # about half a cent at common prices
 LOST = "lost to prompt-cache misses"
 UNREAD_LOGS = "Some logs could not be read"
 
 
-@dataclass(frozen=True)
-class Headline:
+class Headline(NamedTuple):
     tone: Literal["loss", "healthy", "unknown"]
     figure: str  # the amount that `title` follows, if there is one
     title: str
@@ -33,8 +31,7 @@ class Headline:
         return f"{self.figure} {self.title}".strip()
 
 
-@dataclass(frozen=True)
-class Alert:
+class Alert(NamedTuple):
     title: str
     detail: str
 
@@ -43,7 +40,8 @@ def failure_headline() -> Headline:
     return Headline("unknown", "", "The run failed", "No report was made, so this says nothing about leaks.")
 
 
-def headline(result: Result, extra_alerts: Sequence[Alert] = ()) -> Headline:
+def headline(result: Result, incomplete: bool = False) -> Headline:
+    """`incomplete`: there is reason to think that logs are missing."""
     totals = result.totals
     if not totals.requests:
         detail = "Nothing was analysed, so this says nothing about leaks. Check that the logs are being delivered."
@@ -58,7 +56,7 @@ def headline(result: Result, extra_alerts: Sequence[Alert] = ()) -> Headline:
         return _loss_in_tokens(add_up(unpriced))
     if has_loss(totals) and wording.priced_loss(totals) is not None:
         return _loss_in_dollars(result, add_up(unpriced).loss_tokens)
-    return _no_loss(result, incomplete=bool(extra_alerts or alerts(result)))
+    return _no_loss(result, incomplete)
 
 
 def has_loss(figures: Figures) -> bool:
@@ -113,14 +111,14 @@ def _no_loss(result: Result, incomplete: bool) -> Headline:
     totals = result.totals
     facts = counted(totals.requests, "request")
     if totals.input_cost_usd is not None:
-        facts += f" cost {dollars(totals.input_cost_usd)} in input and"
+        facts += f" cost {wording.estimated(totals, dollars(totals.input_cost_usd))} in input and"
     sentences = [
-        f"{facts} read {percent(totals.hit_rate)} of {compact(totals.input_tokens)} tokens from the cache."
+        f"{facts} read {wording.hit_rate(totals)} of {compact(totals.input_tokens)} tokens from the cache."
         if totals.hit_rate is not None
         else f"{facts} sent {compact(totals.input_tokens)} tokens; the log does not say how many were cached."
     ]
-    if totals.unpriced_requests:
-        sentences.append(f"No price is known for {counted(totals.unpriced_requests, 'request')}.")
+    if unpriced := totals.unpriced_requests:
+        sentences.append(f"No price is known for {'any' if unpriced >= totals.requests else f'{unpriced:,}'} of them.")
     sentences += _estimate_note(totals)
     if (unseen := result.coverage.unreplayed_requests) * 2 >= totals.requests:
         sentences.insert(
@@ -129,13 +127,16 @@ def _no_loss(result: Result, incomplete: bool) -> Headline:
         return Headline("unknown", "", "No leak is visible in this log", " ".join(sentences))
     if incomplete:
         return Headline("unknown", "", "No leak in the requests that arrived", " ".join(sentences))
+    if totals.hit_rate is not None and totals.hit_rate < LOW_HIT_RATE:
+        sentences.insert(1, "The rest was new, or too short or too rarely repeated for a fix to pay.")
     return Headline("healthy", "", "No cache leaks found", " ".join(sentences))
 
 
 def _estimate_note(totals: Figures) -> list[str]:
     if not wording.is_estimate(totals):
         return []
-    some = "" if totals.estimated_requests >= totals.requests else f" for {totals.estimated_requests:,} of the requests"
+    share = totals.estimated_requests / totals.requests
+    some = "" if share >= 1 else f" for {'most' if share > 0.5 else 'some'} of the requests"
     return [f"These are estimates: the log has no billed cache counts{some}."]
 
 
@@ -178,7 +179,7 @@ def previous_night(result: Result) -> Night | None:
 def direction(result: Result) -> str:
     """ "up from $3.10", "down from $9.00" or "steady"; empty where there is nothing to compare."""
     before, now = previous_night(result), wording.priced_loss(result.totals)
-    if before is None or before.loss_usd is None or now is None or headline(result).figure.endswith("tokens"):
+    if before is None or before.loss_usd is None or now is None:
         return ""
     if abs(now - before.loss_usd) <= max(before.loss_usd * STEADY_WITHIN, HALF_A_CENT):
         return "steady" if has_loss(result.totals) else ""

@@ -2,50 +2,37 @@
 
 import re
 
-from pipeline.result import Figures, Result
+from pipeline.result import Figures
 from reports import overview, trust, wording
-from reports.actions import next_actions
+from reports.digest import Digest
 from reports.escaping import label
-from reports.headline import alerts, direction, headline
-
-RANKED_GROUPS = 10
-CHANGES_OF_A_KIND = 5
-ACTIONS = 3
 
 
-def render_markdown(result: Result) -> str:
-    opening, moved = headline(result), direction(result)
-    blocks = [f"## {_text(opening.lead)}{_text(f', {moved}') if moved else ''}"]
-    blocks += [f"> **{_text(alert.title)}.** {_text(alert.detail)}" for alert in alerts(result)]
-    blocks.append(_text(f"{opening.detail} Window: {wording.period(result.window)}."))
-    if changes := overview.changes(result, CHANGES_OF_A_KIND):
+def render_markdown(digest: Digest) -> str:
+    result = digest.result
+    blocks = [f"## {_text(digest.lead)}"]
+    blocks += [f"> **{_text(alert.title)}.** {_text(alert.detail)}" for alert in digest.alerts]
+    blocks.append(_text(f"{digest.headline.detail} Window: {wording.period(result.window)}."))
+    if changes := digest.changes:
         blocks.append(f"### Since {changes.since}: {changes.tally or 'nothing is new, worse or fixed'}")
-        blocks.append("\n".join(f"- **{c.status}** {_name(c)}: {c.cause} {_text(c.money)}" for c in changes.listed))
-    blocks += map(_table, overview.rankings(result, RANKED_GROUPS))
-    if actions := next_actions(result, ACTIONS):
+        blocks.append("\n".join(f"- **{c.status}** {_name(c)}: {_text(c.text)}" for c in changes.listed))
+    blocks += map(_table, digest.rankings)
+    if digest.actions:
         blocks.append("### What to do")
-        for action in actions:
-            step = action.step
-            blocks.append(f"{_name(step.group)}, **{_text(step.amount)}**. {_prose(action.text)}")
+        blocks += (f"{_name(a.step.group)}, **{_text(a.step.amount)}**. {_prose(a.text)}" for a in digest.actions)
     if result.totals.requests:
-        notes = [trust.agreement_line(result), *(f"{fact}." for fact in trust.coverage_facts(result))]
-        blocks.append(_text(" ".join([*notes, f"Prices: {result.price_data}." if result.price_data else ""]).strip()))
+        blocks.append(_text(trust.in_brief(result)))
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
 def _table(ranking: overview.Ranking) -> str:
-    def row(name: str, figures: Figures, prefix: str = "", cause: str = "") -> str:
-        cells = [
-            name.replace("|", r"\|"),
-            _text(ranking.loss(figures)),
-            _text(wording.hit_rate(figures)),
-            prefix,
-            cause,
-        ]
-        return f"| {' | '.join(cells)} |"
+    def row(name: str, figures: Figures, prefix: str = "", remark: str = "") -> str:
+        cells = [name.replace("|", r"\|"), _text(ranking.amount(figures)), _text(wording.hit_rate(figures))]
+        return f"| {' | '.join([*cells, prefix, remark])} |"
 
-    rows = [f"### {ranking.title}\n\n| Group | Loss | Hit rate | Common prefix | Main cause |\n|---|--:|--:|--:|---|"]
-    rows += [row(_name(g), g, wording.prefix_length(g.common_prefix), overview.main_cause(g)) for g in ranking.rows]
+    head = f"| Group | {ranking.amount_heading} | Hit rate | Common prefix | {ranking.remark_heading} |"
+    rows = [f"### {ranking.title}\n", head, "|---|--:|--:|--:|---|"]
+    rows += [row(_name(g), g, wording.prefix_length(g.common_prefix), ranking.remark(g)) for g in ranking.rows]
     if ranking.others:
         rows.append(row(ranking.rest_name, ranking.rest))
     return "\n".join(rows)

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -16,72 +15,93 @@ LEAST_DUE_BEFORE_ONSET = 8  # requests that the finding would have struck, had i
 LEAST_ROWS = 5  # groups without a loss fill a ranking up to this
 
 
-@dataclass(frozen=True)
-class Change:
-    status: Status | Literal["fixed"]
+class Change(NamedTuple):
+    status: Status | Literal["fixed", "unseen"]
     agent: str
     route: str
     cause: str
     amount: str
     before: str
-    onset: str = ""
+    note: str = ""
 
     @property
-    def money(self) -> str:
-        return f"({', '.join(known)})" if (known := [text for text in (self.amount, self.before) if text]) else ""
+    def text(self) -> str:
+        money = ", ".join(filter(None, (self.amount, self.before)))
+        return f"{self.cause}{f' ({money})' if money else ''}{f'. {self.note}' if self.note else ''}"
 
 
-@dataclass(frozen=True)
-class Ranking:
-    """The top groups and one row for all the others, so that the column adds up."""
+class Ranking(NamedTuple):
+    """The top groups and one row for all the others, so that the column adds up. With no loss, it ranks by spend."""
 
     in_tokens: bool
+    leaking: bool
     rows: list[Group]
     others: list[Group]
     rest: Figures
+    rest_name: str
     total: Figures
 
     @property
     def title(self) -> str:
         if self.in_tokens:
             return "Groups with no known price"
-        return "Where the money goes" if has_loss(self.total) else "The largest groups" if self.others else "Groups"
+        return "Where the money goes" if self.leaking else "The largest groups" if self.others else "Groups"
 
     @property
-    def rest_name(self) -> str:
-        leaking = sum(map(has_loss, self.others))
-        name = counted(len(self.others), "other group")
-        if leaking:
-            return f"{name}, {leaking:,} with a loss"
-        return f"{name}, no notable loss" if self.size(self.rest) else f"{name}, no loss found"
+    def amount_heading(self) -> str:
+        return "Loss" if self.leaking else "Input tokens" if self.in_tokens else "Input spend"
+
+    @property
+    def remark_heading(self) -> str:
+        return "Main cause" if self.leaking else "Traffic"
 
     def size(self, figures: Figures) -> float:
-        return figures.loss_tokens if self.in_tokens else figures.loss_usd or 0.0
+        return _loss(figures, self.in_tokens) if self.leaking else _spend(figures, self.in_tokens)
 
-    def loss(self, figures: Figures) -> str:
+    def amount(self, figures: Figures) -> str:
         if figures.input_tokens is None:
             return "unknown"
-        return wording.estimated(
-            figures, wording.amount(None if self.in_tokens else self.size(figures), self.size(figures))
-        )
+        size = self.size(figures)
+        return wording.estimated(figures, wording.amount(None if self.in_tokens else size, size))
+
+    def remark(self, group: Group) -> str:
+        return main_cause(group) or ("" if self.leaking else counted(group.requests, "request"))
 
 
 def rankings(result: Result, limit: int) -> list[Ranking]:
     """Groups with a price in dollars, then those without in tokens. The second is kept short beside the first."""
-    priced = [group for group in result.groups if wording.priced_loss(group) is not None]
-    unpriced = [group for group in result.groups if wording.priced_loss(group) is None]
-    priced.sort(key=lambda group: (-(group.loss_usd or 0.0), -(group.input_cost_usd or 0.0)))
-    unpriced.sort(key=lambda group: (-group.loss_tokens, -(group.input_tokens or 0)))
+    priced: list[Group] = []
+    unpriced: list[Group] = []
+    for group in result.groups:
+        (unpriced if wording.priced_loss(group) is None else priced).append(group)
     tables = [(priced, False, limit), (unpriced, True, min(limit, LEAST_ROWS) if priced else limit)]
     return [_ranking(*table) for table in tables if table[0]]
 
 
 def _ranking(groups: list[Group], in_tokens: bool, limit: int) -> Ranking:
+    groups.sort(key=lambda group: (-_loss(group, in_tokens), -_spend(group, in_tokens)))
     shown = min(max(sum(map(has_loss, groups[:limit])), LEAST_ROWS), limit)
     if len(groups) == shown + 1:  # a remainder of one would take the same room
         shown += 1
     rest = add_up(groups[shown:])
-    return Ranking(in_tokens, groups[:shown], groups[shown:], rest, add_up([*groups[:shown], rest]))
+    total = add_up([*groups[:shown], rest])
+    name = counted(len(groups[shown:]), "other group")
+    if not has_loss(total):
+        groups.sort(key=lambda group: -_spend(group, in_tokens))
+        rest = add_up(groups[shown:])
+    elif leaking := sum(map(has_loss, groups[shown:])):
+        name += f", {leaking:,} with a loss"
+    else:
+        name += ", no notable loss" if _loss(rest, in_tokens) else ", no loss found"
+    return Ranking(in_tokens, has_loss(total), groups[:shown], groups[shown:], rest, name, total)
+
+
+def _loss(figures: Figures, in_tokens: bool) -> float:
+    return figures.loss_tokens if in_tokens else figures.loss_usd or 0.0
+
+
+def _spend(figures: Figures, in_tokens: bool) -> float:
+    return (figures.input_tokens if in_tokens else figures.input_cost_usd) or 0.0
 
 
 def main_cause(group: Group) -> str:
@@ -110,7 +130,7 @@ def by_cause(result: Result) -> list[CauseTotal]:
     """The priced loss, for when the groups are too many to read."""
     usd: dict[str, float] = defaultdict(float)
     groups: Counter[str] = Counter()
-    for group in result.groups:
+    for group in (group for group in result.groups if group.loss_usd):
         losses = [(wording.cause_name(finding), finding.saving_usd) for finding in group.findings]
         losses.append((UNEXPLAINED, group.unexplained_usd))
         groups.update({name for name, loss in losses if loss})
@@ -149,8 +169,7 @@ def unmuted(result: Result, statuses: Sequence[Status]) -> Iterator[tuple[Group,
         yield from sorted(found, key=lambda pair: (-(pair[1].saving_usd or 0.0), -pair[1].saving_tokens))
 
 
-@dataclass(frozen=True)
-class Changes:
+class Changes(NamedTuple):
     since: str
     counts: dict[str, int]  # by status, without the zeros
     listed: list[Change]
@@ -180,6 +199,11 @@ def changes(result: Result, limit: int) -> Changes | None:
     counts["fixed"] = len(result.fixed)
     for fixed in result.fixed[:limit]:
         listed.append(Change("fixed", fixed.agent, fixed.route, wording.cause_name(fixed), "", _was(fixed)))
+    counts["unseen"] = len(result.unseen)
+    running = {(group.agent, group.route) for group in result.groups} if result.unseen else set()
+    for gone in result.unseen[:limit]:
+        why = "Too early to call it fixed" if (gone.agent, gone.route) in running else "No traffic, so not fixed"
+        listed.append(Change("unseen", gone.agent, gone.route, wording.cause_name(gone), "", _was(gone), why))
     hourly = before.start.date() == result.trend[-1].start.date()
     since = (wording.day_and_time if hourly else wording.day)(before.start, wording.zone_of(result.window))
     return Changes(since, {status: count for status, count in counts.items() if count}, listed)

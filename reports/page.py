@@ -7,28 +7,26 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from pipeline.result import Group, Result
+from pipeline.result import Group
 from reports import overview
-from reports.actions import next_actions
-from reports.headline import Alert, alerts, failure_headline, has_loss, headline, previous_night
+from reports.digest import Digest
+from reports.headline import failure_headline, has_loss
 from reports.rendering import render
 from reports.wording import Labelled, cause_name
 
 RANKED_GROUPS = 15
-OPEN_CARDS_ALIKE = 3
+OPEN_CARDS_ALIKE = 2
 FOLDED_GROUPS = 100
 CHANGES_OF_A_KIND = 5
 
 
-def render_page(
-    result: Result, store: str | None = None, agents: Sequence[str] = (), extra_alerts: Sequence[Alert] = ()
-) -> str:
+def render_page(digest: Digest, store: str | None = None, agents: Sequence[str] = ()) -> str:
     """`agents` is what the result was narrowed to, if it was."""
     # An object store's address can carry a key and options, and reports get forwarded.
     store = store and re.sub(r"^(\w+://)(?:[^?]*@)?([^?]*).*", r"\1\2", store, flags=re.DOTALL)
+    result, first = digest.result, digest.actions[:1]
     rankings = overview.rankings(result, RANKED_GROUPS)
     changes = overview.changes(result, CHANGES_OF_A_KIND)
-    first = next_actions(result, 1)
     # What broke last night gets a card however small it is.
     named = {(change.agent, change.route) for change in (changes.listed if changes else ()) if change.amount}
     named |= {(action.step.group.agent, action.step.group.route) for action in first}
@@ -45,13 +43,13 @@ def render_page(
         result=result,
         store=store,
         agents=agents,
-        headline=headline(result, extra_alerts),
-        alerts=[*extra_alerts, *alerts(result)],
+        headline=digest.headline,
+        alerts=digest.alerts,
+        direction=digest.direction,
         next_actions=first,
         changes=changes,
-        has_history=previous_night(result) is not None,
         rankings=rankings,
-        causes=overview.by_cause(result) if any(has_loss(g) for r in rankings[:1] for g in r.others) else [],
+        causes=overview.by_cause(result) if any(has_loss(g) for r in rankings[:1] for g in r.others[:1]) else [],
         folded_groups=FOLDED_GROUPS,
         carded=carded,
         folded=[group for group in repeats if (group.agent, group.route) not in named],

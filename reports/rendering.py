@@ -44,6 +44,7 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(
         label=escaping.label,
         prose=_prose,
+        lines=_lines,
         problem=trust.problem_line,
         dollars=wording.dollars,
         percent=wording.percent,
@@ -56,6 +57,11 @@ def _environment() -> jinja2.Environment:
 
 def _visible(value: object) -> object:
     return escaping.printable(value, keep="\n\t") if type(value) is str else value
+
+
+def _lines(text: str) -> Markup:
+    """Outlook ignores `white-space`."""
+    return Markup("<br>").join(map(escaping.printable, text.split("\n")))
 
 
 def _prose(text: str, limit: int = PROSE_CHARS) -> Markup:

@@ -2,38 +2,29 @@
 
 import textwrap
 import unicodedata
-from collections.abc import Sequence
 
-from pipeline.result import Figures, Result
+from pipeline.result import Figures
 from reports import overview, trust, wording
-from reports.actions import next_actions
+from reports.digest import Digest
 from reports.escaping import label, printable
-from reports.headline import Alert, alerts, direction, headline
 
 __all__ = ["printable", "summary"]
 
 WIDTH = 100
-RANKED_GROUPS = 8
-CHANGES_OF_A_KIND = 3
 MOST_ADVICE = 2
 NAME_CHARS = 44
 
 
-def summary(result: Result, action_count: int = 1, width: int = WIDTH, extra_alerts: Sequence[Alert] = ()) -> str:
-    opening = headline(result, extra_alerts)
-    moved = direction(result)
-    lead = f"{opening.lead}{f', {moved}' if moved else ''}: {wording.period(result.window)}."
-    blocks = [_wrapped(f"{alert.title}. {alert.detail}", width) for alert in (*extra_alerts, *alerts(result))]
-    blocks.append(f"{_wrapped(lead, width)}\n{_wrapped(opening.detail, width)}")
-    if (changes := overview.changes(result, CHANGES_OF_A_KIND)) and changes.listed:
-        lines = [f"Since {changes.since}: {changes.tally}."]
-        lines += [
-            f"  {c.status:<6}  {wording.group_name(c, NAME_CHARS)}: {c.cause} {c.money}".rstrip()
-            for c in changes.listed
-        ]
-        blocks.append("\n".join(lines))
-    blocks += map(_table, overview.rankings(result, RANKED_GROUPS))
-    for action in next_actions(result, action_count):
+def summary(digest: Digest, action_count: int = 1, width: int = WIDTH) -> str:
+    result, changes = digest.result, digest.changes
+    blocks = [_wrapped(f"{alert.title}. {alert.detail}", width) for alert in digest.alerts]
+    lead = f"{digest.lead}: {wording.period(result.window)}."
+    blocks.append(f"{_wrapped(lead, width)}\n{_wrapped(digest.headline.detail, width)}")
+    if changes and changes.listed:
+        lines = [f"  {c.status:<6}  {wording.group_name(c, NAME_CHARS)}: {c.text}" for c in changes.listed]
+        blocks.append("\n".join([f"Since {changes.since}: {changes.tally}.", *lines]))
+    blocks += map(_table, digest.rankings)
+    for action in digest.actions[:action_count]:
         step = action.step
         title = f"{'Fix' if step.findings else 'Look at'} {wording.group_name(step.group)} ({step.amount})"
         blocks.append(f"{title}\n{_wrapped(action.text, width, indent='  ')}")
@@ -49,15 +40,14 @@ def _wrapped(text: str, width: int, indent: str = "") -> str:
 
 
 def _table(ranking: overview.Ranking) -> str:
-    def row(name: str, figures: Figures, prefix: str = "", cause: str = "") -> tuple[str, ...]:
-        return ranking.loss(figures), wording.hit_rate(figures), prefix, name, cause
+    def row(name: str, figures: Figures, prefix: str = "", remark: str = "") -> tuple[str, ...]:
+        return ranking.amount(figures), wording.hit_rate(figures), prefix, name, remark
 
-    rows: list[tuple[str, ...]] = [
-        ("LOSS", "HIT", "PREFIX", "UNPRICED GROUP" if ranking.in_tokens else "GROUP", "MAIN CAUSE")
-    ]
+    groups = "Unpriced group" if ranking.in_tokens else "Group"
+    rows = [tuple(map(str.upper, (ranking.amount_heading, "Hit", "Prefix", groups, ranking.remark_heading)))]
     for group in ranking.rows:
         prefix = wording.prefix_length(group.common_prefix).removesuffix(" tokens")
-        rows.append(row(wording.group_name(group, NAME_CHARS), group, prefix, overview.main_cause(group)))
+        rows.append(row(wording.group_name(group, NAME_CHARS), group, prefix, ranking.remark(group)))
     if ranking.others:
         rows.append(row(ranking.rest_name, ranking.rest))
     widths = [max(map(_columns, column)) for column in zip(*rows, strict=True)]

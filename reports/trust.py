@@ -9,6 +9,14 @@ from reports.wording import counted, group_name, percent
 
 SOURCE_CHARS = 120
 MOST_NOTES = 4
+NAMED_MODELS = 3
+
+
+def in_brief(result: Result) -> str:
+    """One paragraph, for the outputs that have no room for tables."""
+    size = f"{counted(result.totals.requests, 'request')} in {counted(len(result.groups), 'group')}"
+    prices = f" Prices: {label(result.price_data, 200)}." if result.price_data else ""
+    return f"{'. '.join([size, *coverage_facts(result)])}. {agreement_line(result)}{prices}"
 
 
 def coverage_facts(result: Result) -> list[str]:
@@ -17,7 +25,7 @@ def coverage_facts(result: Result) -> list[str]:
     facts = (
         (coverage.rejected_records, "record", "could not be read"),
         (coverage.unreadable_files, "file", "could not be read in full"),
-        (totals.unpriced_requests, "request", "had no known price: counted in tokens, not in dollars"),
+        (totals.unpriced_requests, "request", f"had no known price{_unpriced(result)}"),
         (totals.estimated_requests, "request", "had no billed cache counts: estimated by the replay"),
         (coverage.impossible_usage, "request", "had token counts that contradict each other: counts set aside"),
         (coverage.unreplayed_requests, "request", "lacked the full prompt: no cause can be named"),
@@ -28,6 +36,18 @@ def coverage_facts(result: Result) -> list[str]:
         (coverage.late_records, "record", "arrived late: that day is analysed again"),
     )
     return [f"{counted(count, noun)} {fact}" for count, noun, fact in facts if count]
+
+
+def unpriced_models(result: Result) -> str:
+    """The busiest few."""
+    unpriced = sorted((spend for spend in result.spend if spend.input_cost_usd is None), key=lambda s: -s.requests)
+    models = list(dict.fromkeys(spend.model for spend in unpriced))
+    return ", ".join([*(label(model, 40) for model in models[:NAMED_MODELS]), *["…"][: len(models[NAMED_MODELS:])]])
+
+
+def _unpriced(result: Result) -> str:
+    models = unpriced_models(result)
+    return f"{models and f' ({models})'}: counted in tokens until you add [[prices]] to cacheleak.toml"
 
 
 def problem_line(problem: Problem) -> str:

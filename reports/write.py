@@ -3,14 +3,12 @@
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-from zoneinfo import ZoneInfo
 
 import msgspec
-from msgspec.structs import replace
 
 from pipeline.errors import CacheleakError
 from pipeline.result import Result
-from pipeline.window import Window
+from reports.digest import Digest, in_zone
 from reports.files import replace_file, replacing
 from reports.markdown import render_markdown
 from reports.metrics import render_metrics, render_outcome
@@ -26,17 +24,14 @@ PREVIOUS = "previous-{}"
 SET_ASIDE = (DATA, REQUESTS, SUMMARY, PAGE)
 
 
-def write_reports(
-    result: Result, outcomes: "pl.LazyFrame", out: Path, store: str | None = None, zone: str = "UTC"
-) -> None:
+def write_reports(digest: Digest, outcomes: "pl.LazyFrame", out: Path, store: str | None = None) -> None:
     """No file is replaced until all are written, so a failure leaves the earlier report whole."""
-    local = in_zone(result, zone)
-    data = msgspec.json.encode(result)
+    data = msgspec.json.encode(in_zone(digest.result, "UTC"))
     contents = {
         DATA: msgspec.json.format(data) + b"\n" if len(data) < INDENTED_BYTES else data,
-        PAGE: render_page(local, store).encode(),
-        SUMMARY: render_markdown(local).encode(),
-        METRICS: render_metrics(result).encode(),
+        PAGE: render_page(digest, store).encode(),
+        SUMMARY: render_markdown(digest).encode(),
+        METRICS: render_metrics(digest.result).encode(),
     }
     out.mkdir(parents=True, exist_ok=True)
     with ExitStack() as unfinished:
@@ -73,9 +68,3 @@ def read_store_address(out: Path) -> str | None:
     with suppress(FileNotFoundError):
         return store_named_in((out / PAGE).read_text(encoding="utf-8", errors="replace"))
     return None
-
-
-def in_zone(result: Result, zone: str) -> Result:
-    """Reports for people give every time in the zone of the window."""
-    start, end = (moment and moment.astimezone(ZoneInfo(zone)) for moment in (result.window.start, result.window.end))
-    return replace(result, window=Window(start, end))

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -34,7 +34,7 @@ class Mute(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     agent: str | None = None
     route: str | None = None
     cause: Cause | None = None
-    reason: str
+    reason: Annotated[str, msgspec.Meta(min_length=1)]
     until: date
 
     def __post_init__(self) -> None:
@@ -61,6 +61,10 @@ class Sighting(NamedTuple):
     def key(self) -> GroupKey:
         return self.group.agent, self.group.route
 
+    @property
+    def is_slight(self) -> bool:
+        return _share(self.finding.saving_tokens, self.group) < SLIGHT_SHARE
+
     def per_request(self, amount: float | None) -> float:
         return (amount or 0.0) / max(self.group.requests, 1)
 
@@ -71,6 +75,7 @@ class Ledger:
     def __init__(self) -> None:
         self.open: dict[str, Sighting] = {}
         self.fixed: dict[str, Sighting] = {}
+        self.latest: dict[str, Sighting] = {}  # those of the latest night with any traffic
         self._absences: Counter[str] = Counter()
 
     def enter(self, groups: Sequence[Group]) -> tuple[list[Sighting], dict[str, float]]:
@@ -89,6 +94,7 @@ class Ledger:
             self.fixed.pop(finding_id, None)
             self._absences.pop(finding_id, None)
         self.open.update(seen)
+        self.latest = seen if groups else self.latest
         return gone, self._recovered(tonight)
 
     def _recovered(self, tonight: Mapping[GroupKey, Group]) -> dict[str, float]:
@@ -138,22 +144,44 @@ def compare_with_history(result: Result, earlier: Iterable[Result], mutes: Seque
     ledger, trends = Ledger(), Trends(result)
     for night in _comparable(result, earlier):
         trends.enter(night, ledger.enter(night.groups)[1])
-    day = _last_day(result)
-    groups = [_with_statuses(group, ledger.open, mutes, day) if group.findings else group for group in result.groups]
+    groups = [_with_statuses(group, ledger.open) if group.findings else group for group in result.groups]
+    last_night = ledger.latest
     gone, recovered = ledger.enter(result.groups)
-    gone.sort(key=lambda last: (-(last.finding.saving_usd or 0.0), last.finding.id))
     trends.enter(result, recovered)
-    return replace(
+    unseen = [
+        last
+        for finding_id, last in last_night.items()
+        if finding_id in ledger.open and finding_id not in ledger.latest and not last.is_slight
+    ]
+    compared = replace(
         result,
         groups=groups,
-        fixed=[
-            Fixed(id=f.id, agent=g.agent, route=g.route, cause=f.cause, previous_saving_usd=f.saving_usd)
-            for g, f in gone
-        ],
+        fixed=_listed(gone),
+        unseen=_listed(unseen),
         trend=trends.overall,
         agent_trends=trends.by_agent,
         recovered_usd=sum(night.recovered_usd for night in trends.overall) or None,
     )
+    return with_mutes(compared, mutes)
+
+
+def with_mutes(result: Result, mutes: Sequence[Mute]) -> Result:
+    """These mutes replace any that a stored result was made under."""
+    day = _last_day(result)
+
+    def marked(group: Group, finding: Finding) -> Finding:
+        mute = next((mute for mute in mutes if mute.covers(group, finding, day)), None)
+        return replace(finding, muted_reason=mute.reason if mute else None, muted_until=mute.until if mute else None)
+
+    groups = [replace(g, findings=[marked(g, f) for f in g.findings]) if g.findings else g for g in result.groups]
+    return replace(result, groups=groups)
+
+
+def _listed(gone: Iterable[Sighting]) -> list[Fixed]:
+    return [
+        Fixed(id=f.id, agent=g.agent, route=g.route, cause=f.cause, previous_saving_usd=f.saving_usd)
+        for g, f in sorted(gone, key=lambda last: (-(last.finding.saving_usd or 0.0), last.finding.id))
+    ]
 
 
 def _last_day(result: Result) -> date:
@@ -177,18 +205,15 @@ def _comparable(result: Result, earlier: Iterable[Result]) -> Iterator[Result]:
             yield other
 
 
-def _with_statuses(group: Group, known: Mapping[str, Sighting], mutes: Sequence[Mute], day: date) -> Group:
+def _with_statuses(group: Group, known: Mapping[str, Sighting]) -> Group:
     findings = []
     for finding in group.findings:
         last = known.get(finding.id)
-        mute = next((mute for mute in mutes if mute.covers(group, finding, day)), None)
         findings.append(
             replace(
                 finding,
                 status=_status(last, Sighting(group, finding)) if last else "new",
                 previous_saving_usd=last.finding.saving_usd if last else None,
-                muted_reason=mute.reason if mute else None,
-                muted_until=mute.until if mute else None,
             )
         )
     return replace(group, findings=findings)
@@ -217,7 +242,7 @@ def _is_fixed(last: Sighting, now: Group, absences: int) -> bool:
     share = _share(last.finding.saving_tokens, before)
     if _share(now.unexplained_tokens, now) - _share(before.unexplained_tokens, before) > share / 2:
         return False  # the money is still lost, and only its cause is out of sight
-    if share < SLIGHT_SHARE and absences < 2:
+    if last.is_slight and absences < 2:
         return False
     due = last.per_request(last.finding.requests) * now.requests
     poorer_log = len(now.notes) > len(before.notes) or now.sampled > before.sampled

@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from email.errors import HeaderParseError, InvalidHeaderDefect
 from email.headerregistry import Address
 from email.policy import SMTP
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.errors import CacheleakError
 from pipeline.result import Coverage, Night, Result, Spend, add_up, overall_hit_rate, total
 from reports.escaping import label
 
 
-@dataclass(frozen=True)
-class Audience:
+class Audience(NamedTuple):
     to: tuple[Address, ...]
     agents: tuple[str, ...]  # names or globs; none means the whole report
 
@@ -50,7 +49,8 @@ def audiences(everything: Iterable[str], by_agent: Iterable[tuple[Sequence[str],
 
 def narrowed(result: Result, patterns: Sequence[str], requests_file: Path) -> Result:
     """A new result built from these agents' data alone, so that a field added later is left out, not leaked."""
-    known = {item.agent for items in (result.groups, result.fixed) for item in items} | result.agent_trends.keys()
+    listed = (result.groups, result.fixed, result.unseen)
+    known = {item.agent for items in listed for item in items} | result.agent_trends.keys()
     agents = {agent for agent in known if any(agent == glob or fnmatchcase(agent, glob) for glob in patterns)}
     groups = [group for group in result.groups if group.agent in agents]
     totals = add_up(groups)
@@ -65,6 +65,7 @@ def narrowed(result: Result, patterns: Sequence[str], requests_file: Path) -> Re
         coverage=Coverage(unpriced_requests=totals.unpriced_requests, unreplayed_requests=unreplayed),
         groups=groups,
         fixed=[fixed for fixed in result.fixed if fixed.agent in agents],
+        unseen=[unseen for unseen in result.unseen if unseen.agent in agents],
         agreement=[agreement for agreement in result.agreement if agreement.provider in providers],
         spend=spend,
         price_data=result.price_data,

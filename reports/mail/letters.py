@@ -1,32 +1,27 @@
 """What each email says, and whether there is anything to say."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from email.header import Header
 from email.headerregistry import Address
 from email.message import EmailMessage
 from email.policy import SMTP
 from email.utils import localtime, make_msgid
+from typing import NamedTuple
 
 import css_inline
 
-from pipeline.result import Result
 from reports import overview, trust, wording
-from reports.actions import next_actions
+from reports.digest import Digest
 from reports.escaping import label, printable
-from reports.headline import Alert, alerts, direction, failure_headline, headline, previous_night
+from reports.headline import failure_headline, previous_night
 from reports.rendering import render
 from reports.terminal import summary
 
-RANKED_GROUPS = 8
-CHANGES_OF_A_KIND = 3
-ACTIONS = 3
 TEXT_WIDTH = 78
 NOTABLE_RISE = 0.05  # of the unexplained loss, as a share of input spend
 
 
-@dataclass(frozen=True)
-class Letter:
+class Letter(NamedTuple):
     subject: str
     text: str
     html: str
@@ -34,10 +29,11 @@ class Letter:
     page_name: str = ""
 
 
-def is_news(result: Result) -> bool:
+def is_news(digest: Digest) -> bool:
     """Unexplained misses are no finding, so a jump in them counts too."""
+    result = digest.result
     totals, before = result.totals, previous_night(result)
-    if totals.input_tokens is None or alerts(result):
+    if totals.input_tokens is None or digest.alerts:
         return True
     if result.fixed or any(overview.unmuted(result, ["new", "worse", "better"])):
         return True
@@ -45,23 +41,11 @@ def is_news(result: Result) -> bool:
     return (totals.unexplained_usd or 0.0) > (share_before + NOTABLE_RISE) * (totals.input_cost_usd or 0.0)
 
 
-def report_letter(
-    result: Result, page: bytes, agents: Sequence[str] = (), extra_alerts: Sequence[Alert] = ()
-) -> Letter:
-    warnings = [*extra_alerts, *alerts(result)]
-    changes = overview.changes(result, CHANGES_OF_A_KIND)
-    opening = headline(result, extra_alerts)
-    html = _inlined(
-        headline=opening,
-        result=result,
-        agents=agents,
-        alerts=warnings,
-        changes=changes,
-        next_actions=next_actions(result, ACTIONS),
-        rankings=overview.rankings(result, RANKED_GROUPS),
-    )
-    text = summary(result, ACTIONS, TEXT_WIDTH, extra_alerts)
-    subject = _subject(result, warnings, changes, agents)
+def report_letter(digest: Digest, page: bytes, agents: Sequence[str] = ()) -> Letter:
+    result = digest.result
+    html = _inlined(headline=digest.headline, digest=digest, agents=agents)
+    text = summary(digest, len(digest.actions), TEXT_WIDTH)
+    subject = f"{_tag(agents)} {_news(digest)} ({wording.period(result.window, brief=True)})"
     if not result.totals.requests:
         return Letter(subject, text, html)
     text += f"\n\n{trust.agreement_line(result)}\nThe full report is attached."
@@ -74,19 +58,17 @@ def failure_letter(message: str, agents: Sequence[str] = ()) -> Letter:
     opening = failure_headline()
     cause = "" if agents else printable(message[:4000], keep="\n")
     text = "\n\n".join(filter(None, (f"{opening.lead}. {opening.detail}", cause)))
-    html = _inlined(headline=opening, result=None, agents=agents, alerts=[], cause=cause)
+    html = _inlined(headline=opening, digest=None, agents=agents, cause=cause)
     return Letter(f"{_tag(agents)} The run failed: no report was made", text, html)
 
 
-def _subject(result: Result, warnings: Sequence[Alert], changes: overview.Changes | None, agents: Sequence[str]) -> str:
-    opening = headline(result)
-    news = f"{opening.figure.replace('≈', 'About ')} lost" if opening.figure else opening.title
-    if warnings and result.totals.requests:
-        news = f"{warnings[0].title}: {f'{news.lower()} in the rest' if opening.figure else 'check the logs'}"
-    else:
-        news += f", {moved}" if (moved := direction(result)) else ""
-        news += f": {changes.tally}" if changes and changes.counts else ""
-    return f"{_tag(agents)} {news} ({wording.period(result.window, brief=True)})"
+def _news(digest: Digest) -> str:
+    figure, changes = digest.headline.figure, digest.changes
+    news = f"{figure.replace('≈', 'About ')} lost" if figure else digest.headline.title
+    if digest.alerts and digest.result.totals.requests:
+        return f"{digest.alerts[0].title}: {f'{news[0].lower()}{news[1:]} in the rest' if figure else 'check the logs'}"
+    news += f", {digest.direction}" if digest.direction else ""
+    return f"{news}: {changes.tally}" if changes and changes.counts else news
 
 
 def _tag(agents: Sequence[str]) -> str:

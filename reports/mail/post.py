@@ -1,12 +1,13 @@
 """Decides what each audience is sent, and sends it or writes it down."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from email.headerregistry import Address
 from pathlib import Path
+from typing import NamedTuple
 
 from pipeline.errors import CacheleakError
 from pipeline.result import Result
+from reports.digest import Digest
 from reports.escaping import printable
 from reports.files import replace_file
 from reports.headline import UNREAD_LOGS, Alert, alerts
@@ -17,8 +18,7 @@ from reports.page import render_page
 from reports.write import EMAILS, REQUESTS, read_store_address
 
 
-@dataclass(frozen=True)
-class Post:
+class Post(NamedTuple):
     """Each method gives lines that say what was done, or raises CacheleakError once all else is sent."""
 
     audiences: Sequence[Audience]
@@ -37,11 +37,12 @@ class Post:
             else:
                 part = result
                 extra = [Alert(UNREAD_LOGS, printable(trouble[:1000], keep="\n"))] if trouble and not unread else []
-            if only_on_change and not extra and not is_news(part):
+            digest = Digest(part, extra)
+            if only_on_change and not is_news(digest):
                 skipped.append(f"Nothing changed, so no email went to {_names(audience)}.")
             else:
-                page = render_page(part, store, audience.agents, extra).encode()
-                letters.append((audience, report_letter(part, page, audience.agents, extra)))
+                page = render_page(digest, store, audience.agents).encode()
+                letters.append((audience, report_letter(digest, page, audience.agents)))
         return [*skipped, *self._dispatch(letters)]
 
     def send_failure(self, message: str) -> list[str]:

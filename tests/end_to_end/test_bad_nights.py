@@ -116,6 +116,12 @@ def test_a_failed_run_withdraws_the_last_report_and_is_mailed_as_that(cacheleak,
     assert cacheleak("send", *MAIL).exit_code == 2
 
 
+def test_a_mistake_in_the_settings_is_mailed_to_those_whom_the_same_file_names(cacheleak):
+    Path("cacheleak.toml").write_text('email_to = ["team@example.com"]\nemail_dry_run = true\nfail_ovre = 5\n')
+    assert cacheleak("run", write_log("night.jsonl", night())).exit_code == 2
+    assert "cacheleak.toml:3: fail_ovre: there is no such setting. Did you mean 'fail_over'?" in mailed()[1]
+
+
 @pytest.fixture
 def dead_mail_server():
     with socket.socket() as closed:

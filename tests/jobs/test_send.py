@@ -8,6 +8,7 @@ from jobs.send import deliver, deliver_failure
 from pipeline.analysis.history import compare_with_history
 from pipeline.result import Coverage, Problem
 from pipeline.settings import load_settings
+from reports.digest import Digest
 from reports.write import write_reports
 from tests.reports.mail.server import PASSWORD, USER, all_text, mail_server
 from tests.reports.results import finding, group, outcomes, result
@@ -49,7 +50,7 @@ NIGHT = compare_with_history(
 
 @pytest.fixture(autouse=True)
 def out(tmp_path):
-    write_reports(NIGHT, outcomes(NIGHT), tmp_path / "out", "the-store")
+    write_reports(Digest(NIGHT), outcomes(NIGHT), tmp_path / "out", "the-store")
     return tmp_path / "out"
 
 
@@ -167,7 +168,7 @@ def test_only_on_change_is_judged_for_each_audience(server, cacheleak, tmp_path)
 def test_bad_nights_reach_everyone_without_naming_others(send, subject, server, tmp_path, out):
     (tmp_path / "cacheleak.toml").write_text(RECIPIENTS)
     with server() as mailbox:
-        send(out, load_settings({"email_only_on_change": True}, tmp_path / "cacheleak.toml"))
+        send(load_settings({"email_only_on_change": True, "out": str(out)}, tmp_path / "cacheleak.toml"))
     assert subject in mailbox.messages["steady@example.com"]["Subject"]
     assert "merger" not in all_text(mailbox.messages["steady@example.com"])
     assert "merger.jsonl is gone" in all_text(mailbox.messages["all@example.com"])

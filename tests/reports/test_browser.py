@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from pipeline.analysis.history import compare_with_history
+from reports.digest import Digest
 from reports.mail.letters import report_letter
 from reports.page import render_page
 from tests.reports.results import finding, group, many_groups, odd_result, result
@@ -33,7 +34,7 @@ def browser(program):
 
 @pytest.mark.parametrize("name", NIGHTS)
 def test_it_fits_and_needs_nothing(name, browser, tmp_path):
-    night = NIGHTS[name]()
+    night = Digest(NIGHTS[name]())
     page, events = browser.new_page(), []
     page.on("console", lambda message: events.append(message.text))
     page.on("pageerror", lambda error: events.append(str(error)))
@@ -54,7 +55,7 @@ def test_it_fits_and_needs_nothing(name, browser, tmp_path):
 
 def test_it_is_dark_on_request_but_never_on_paper(browser):
     page = browser.new_page(color_scheme="dark")
-    page.set_content(render_page(result(group())))
+    page.set_content(render_page(Digest(result(group()))))
     background = "getComputedStyle(document.body).backgroundColor"
     assert page.evaluate(background) == "rgb(19, 20, 23)"
     page.emulate_media(media="print")

@@ -5,6 +5,7 @@ import pytest
 from pipeline.analysis.history import compare_with_history
 from pipeline.result import Coverage
 from pipeline.window import Window
+from reports.digest import Digest
 from reports.headline import alerts, direction, headline
 from tests.reports.results import START, finding, group, result
 
@@ -69,6 +70,14 @@ UNPRICED = group("local", findings=[finding(None)], priced=False)
             "1,000 requests cost $20.00 in input and read 90% of 5.0M tokens from the cache.",
             id="healthy",
         ),
+        pytest.param(
+            result(group(hit_rate=0.1, estimated_requests=600)),
+            "No cache leaks found",
+            "1,000 requests cost ≈$20.00 in input and read ≈10% of 5.0M tokens from the cache. "
+            "The rest was new, or too short or too rarely repeated for a fix to pay. "
+            "These are estimates: the log has no billed cache counts for most of the requests.",
+            id="a low hit rate with nothing to fix",
+        ),
     ],
 )
 def test_headline(night, lead, detail):
@@ -93,7 +102,7 @@ def test_headline(night, lead, detail):
     ],
 )
 def test_missing_evidence_is_never_good_news(night, title):
-    assert (headline(night).tone, headline(night).title) == ("unknown", title)
+    assert (Digest(night).headline.tone, Digest(night).headline.title) == ("unknown", title)
 
 
 @pytest.mark.parametrize(

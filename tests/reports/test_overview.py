@@ -16,7 +16,19 @@ def test_the_ranking_adds_up(count, rows):
 def test_unpriced_groups_are_ranked_apart_in_tokens():
     small, large = (group(f"{n}", findings=[finding(None, saving_tokens=n)], priced=False) for n in (2e3, 5e6))
     tables = rankings(result(small, group(findings=[finding(3)]), large), 15)
-    assert [[table.loss(row) for row in table.rows] for table in tables] == [["$3.00"], ["5.0M tokens", "2.0k tokens"]]
+    assert [[table.amount(row) for row in table.rows] for table in tables] == [
+        ["$3.00"],
+        ["5.0M tokens", "2.0k tokens"],
+    ]
+
+
+def test_without_a_loss_the_ranking_is_by_spend():
+    [ranking] = rankings(result(group("small", requests=10, unexplained=0.001), group("large")), 15)
+    assert ranking.amount_heading == "Input spend"
+    assert [(ranking.amount(row), ranking.remark(row)) for row in ranking.rows] == [
+        ("$20.00", "1,000 requests"),
+        ("$0.20", "10 requests"),
+    ]
 
 
 def test_loss_by_cause():

@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from pipeline.analysis.history import compare_with_history
 from pipeline.errors import CacheleakError
+from reports.digest import Digest
 from reports.schema import json_schema
 from reports.terminal import summary
 from reports.write import read_report, read_store_address, write_failure, write_reports
@@ -23,7 +24,7 @@ NIGHT = compare_with_history(
 
 
 def written(night, out, **options):
-    write_reports(night, outcomes(night), out, **options)
+    write_reports(Digest(night), outcomes(night), out, **options)
     return {path.name: path.read_bytes() for path in sorted(out.iterdir())}
 
 
@@ -50,7 +51,7 @@ def test_a_failed_write_leaves_the_earlier_report_whole(tmp_path):
     before = written(NIGHT, tmp_path)
     failing = pl.LazyFrame({"text": ["x"]}).select(pl.col("text").cast(pl.Int64))
     with pytest.raises(pl.exceptions.PolarsError):
-        write_reports(result(), failing, tmp_path)
+        write_reports(Digest(result()), failing, tmp_path)
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
@@ -80,7 +81,7 @@ def test_logged_text_stays_text(tmp_path):
     night = odd_result()
     files = written(night, tmp_path)
     assert ("cacheleak_group_requests", ODD_TEXT, ODD_TEXT) in samples(files["metrics.prom"])
-    assert summary(night).replace("\n", "").isprintable()
+    assert summary(Digest(night)).replace("\n", "").isprintable()
     html = MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(files["summary.md"].decode())
     assert not any(tag in html for tag in ("<script", "<img", "<a ", "<em>", "<s>"))
     assert html.count("<code>&lt;script&gt;") == 3  # the change, the ranking and the action
@@ -92,12 +93,12 @@ def test_the_outputs_for_people_do_not_grow_with_the_groups(tmp_path):
     files = written(night, tmp_path)
     assert len(files["report.html"]) < 150_000
     assert len(files["summary.md"]) < 5_000
-    assert len(summary(night).splitlines()) < 25
+    assert len(summary(Digest(night)).splitlines()) < 25
     assert samples(files["metrics.prom"])["cacheleak_groups_left_out",] == 2000
 
 
 def test_terminal_summary():
-    assert summary(NIGHT).splitlines() == [
+    assert summary(Digest(NIGHT)).splitlines() == [
         "$11.00 lost to prompt-cache misses, up from $3.00: Sat 2 Jan 2027 (UTC).",
         "That is 55% of $20.00 input spend, and a projected $330 a month at this rate. $10.00 has a named",
         "fix, and the rest is unexplained. Models with no known price lost another 2.5M tokens.",
@@ -117,5 +118,6 @@ def test_terminal_summary():
         "  A clock near the top of the system prompt changes on every request. At `system[0].text`, character",
         "  1,249. Confirmed by the bill. Move the clock after the last `cache_control` marker.",
         "",
-        "1,000 requests had no known price: counted in tokens, not in dollars.",
+        "1,000 requests had no known price (in-house-1): counted in tokens until you add [[prices]] to",
+        "cacheleak.toml.",
     ]

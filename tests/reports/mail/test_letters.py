@@ -4,6 +4,7 @@ from email import message_from_bytes, policy
 import pytest
 
 from pipeline.analysis.history import compare_with_history
+from reports.digest import Digest
 from reports.mail.audiences import parse_addresses
 from reports.mail.letters import as_message, is_news, report_letter
 from tests.reports.results import finding, group, many_groups, odd_result, result
@@ -17,7 +18,7 @@ def second_night(before, now):
 
 
 def received(night):
-    message = as_message(report_letter(night, b"<p>page</p>"), ADDRESS, [ADDRESS])
+    message = as_message(report_letter(Digest(night), b"<p>page</p>"), ADDRESS, [ADDRESS])
     return message_from_bytes(message.as_bytes(), policy=policy.default)
 
 
@@ -30,6 +31,9 @@ def received(night):
         pytest.param([LEAKING], [group()], "No cache leaks found, down from $10.00: 1 fixed", True, id="fixed"),
         pytest.param([group()], [group()], "No cache leaks found", False, id="healthy"),
         pytest.param([group()], [group(unexplained=8)], "$8.00 lost, up from $0.00", True, id="unexplained"),
+        pytest.param(
+            [LEAKING], [group("other")], "No cache leaks found, down from $10.00: 1 unseen", False, id="an idle route"
+        ),
         pytest.param([LEAKING], [], "No requests were logged", True, id="no logs"),
         pytest.param([group()], [group(requests=100)], "Request volume fell 90%: check the logs", True, id="a drop"),
         pytest.param(
@@ -44,13 +48,19 @@ def received(night):
 def test_subject_and_whether_it_is_news(before, now, subject, news):
     night = second_night(before, now)
     assert received(night)["Subject"] == f"[cacheleak] {subject} (2 Jan)"
-    assert is_news(night) == news
+    assert is_news(Digest(night)) == news
+
+
+def test_the_body_shows_the_guilty_slot_in_its_text():
+    html = received(result(LEAKING)).get_body(("html",)).get_content()
+    shown = re.sub("<[^>]*>", "", html.replace("<br>", "|"))
+    assert "Current time: ‹timestamp›|Follow the refund policy below." in shown
 
 
 def test_a_muted_finding_is_no_news():
     night = second_night([group()], [LEAKING])
     night.groups[0].findings[0].muted_reason = "known"
-    assert not is_news(night)
+    assert not is_news(Digest(night))
 
 
 @pytest.mark.parametrize(
