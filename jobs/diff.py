@@ -1,7 +1,6 @@
 """`cacheleak diff`: where two runs first differ."""
 
 import json
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import click
@@ -19,10 +18,15 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("first", metavar="FILE|ID", type=click.Path(readable=False, allow_dash=True))
 @click.argument("second", metavar="[ID]", required=False)
+@click.option(
+    "--runs", "numbers", type=click.IntRange(0), nargs=2, default=(0, 1), metavar="I J", help="Of FILE, from 0. [0 1]"
+)
 @json_option
 @click.option("--markdown", is_flag=True, help="Put the diff in a fence, for a pull request.")
 @with_settings("store")
-def diff(first: str, second: str | None, as_json: bool, markdown: bool, settings: "Settings") -> None:
+def diff(
+    first: str, second: str | None, numbers: tuple[int, int], as_json: bool, markdown: bool, settings: "Settings"
+) -> None:
     """Show the first differing character and a unified diff, with invisible differences made visible.
 
     It compares the first two runs of FILE, or two stored requests, each named by its call_key or request_id.
@@ -31,33 +35,39 @@ def diff(first: str, second: str | None, as_json: bool, markdown: bool, settings
     cacheleak diff runs.jsonl
     cacheleak diff msg_01A msg_01B --store .cacheleak
     """
-    found = _of_file(first, settings) if second is None else _of_store(first, second, settings)
+    found = _of_file(first, numbers, settings) if second is None else _of_store(first, second, settings)
     if as_json:
         click.echo(json.dumps(found._asdict()))
     elif not found.unified_diff:
-        click.echo("The runs are the same, as far as the cache is concerned.")
+        pair = "Runs {} and {}".format(*numbers) if second is None else "The requests"
+        click.echo(f"{pair} are the same, as far as the cache is concerned.")
     elif markdown:
-        click.echo(f"```diff\n# {first_difference(found)}\n{found.unified_diff}```")
+        click.echo(f"```diff\n# {_first_difference(found)}\n{found.unified_diff}```")
     else:
-        click.echo(f"{first_difference(found)}\n{found.unified_diff}", nl=False)
+        click.echo(f"{_first_difference(found)}\n{found.unified_diff}", nl=False)
 
 
-def first_difference(found: "MessageDiff") -> str:
+def _first_difference(found: "MessageDiff") -> str:
+    from pipeline.desk.parting import Spot
+
     if found.path is None:
         return "The text is the same as far as the shorter run goes."
-    place = "the tools" if found.message_index is None else f"message {found.message_index}"
-    place += "" if found.offset is None else f", character {found.offset}"
     characters = ": {} against {}".format(*found.characters) if found.characters else ""
-    return printable(f"First difference: {place} ({found.path}){characters}.")
+    return printable(f"First difference: {Spot(found.message_index, found.path, found.offset)}{characters}.")
 
 
-def _of_file(file: str, settings: "Settings") -> "MessageDiff":
+def _of_file(file: str, numbers: tuple[int, int], settings: "Settings") -> "MessageDiff":
     from pipeline.desk.diff import diff_runs
 
-    runs = list(islice(runs_of(file, settings), 2))
-    if len(runs) < 2:
-        raise CacheleakError(f"{file} holds only one run, and a diff needs two.")
-    return diff_runs(runs[0], runs[1])
+    chosen, count = {}, 0
+    for count, run in enumerate(runs_of(file, settings), 1):  # to its end, so that a malformed file never passes
+        if count - 1 in numbers:
+            chosen[count - 1] = run
+    a, b = numbers
+    if count <= max(a, b):
+        held = "only one run, and a diff needs two" if count == 1 else f"runs 0 to {count - 1:,} only"
+        raise CacheleakError(f"{file} holds {held}.")
+    return diff_runs(chosen[a], chosen[b], (f"run {a}", f"run {b}"))
 
 
 def _of_store(first: str, second: str, settings: "Settings") -> "MessageDiff":

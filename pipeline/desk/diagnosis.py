@@ -25,7 +25,7 @@ def diagnose(runs: Sequence[Run], parting: Parting) -> Diagnosis:
     if parting.setting == "prompt_cache_key":
         return Diagnosis("routing", "cache_key")
     if parting.setting:
-        return Diagnosis("routing" if parting.setting == "deployment" else "setting_change")
+        return Diagnosis("routing" if parting.setting in ("provider", "deployment") else "setting_change")
     a, b = (rendered(run)[parting.part :] for run in runs[:2])
     if "tools" in (a[0].role, b[0].role):
         return _in_tools(runs, parting, a[0], b[0])

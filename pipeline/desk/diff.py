@@ -39,7 +39,7 @@ class _Line(NamedTuple):
     ending: str = ""  # "heading", or "cut" for a piece of a long line
 
 
-def diff_runs(a: Run, b: Run, names: tuple[str, str] = ("run 1", "run 2"), most_lines: int = MOST_LINES) -> MessageDiff:
+def diff_runs(a: Run, b: Run, names: tuple[str, str] = ("run 0", "run 1"), most_lines: int = MOST_LINES) -> MessageDiff:
     lines = list(islice(_unified(_lines(a, b), _lines(b, a)), most_lines + 1))
     if len(lines) > most_lines:
         lines[-1] = "\\ The rest of the differences are left out."

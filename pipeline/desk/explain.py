@@ -119,8 +119,8 @@ def _compare(found: Explanation, earlier: Run, run: Run, rule: CacheRule) -> Cau
     """Notes where the two part, and gives the cause of that unless they merely go on to say different things."""
     if earlier.has_text != run.has_text:
         raise CacheleakError("The text of one of the two requests has been pruned, so they cannot be compared.")
-    long = earlier.settings.get("cache_control") == "long" or "cache_ttl" in earlier.settings
-    long = long or any(block.marker == LONG_MARKER for part in earlier.parts for block in part.blocks)
+    markers = (block.marker for part in earlier.parts for block in part.blocks)
+    long = earlier.asks_long_lifetime or LONG_MARKER in markers
     found.lifetime_seconds = (long and rule.long_seconds) or rule.short_seconds
     if not run.has_text:
         found.note = "The text of these requests has been pruned; only their hashes were compared."

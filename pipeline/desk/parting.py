@@ -1,8 +1,10 @@
 """Where two runs stop sharing a prefix, as the provider's cache would see it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from pipeline.causes.places import locate
 from pipeline.causes.templates import shared_length
@@ -19,8 +21,8 @@ class Parting(NamedTuple):
     """Earlier ones sort first. `part` counts the parts that have blocks."""
 
     part: int
-    block: int = 0
-    offset: int = 0
+    block: int = 0  # -1 for a setting
+    offset: int = 0  # for a setting, its rank: the model comes first
     setting: str = ""  # the one that differs, if the text up to here does not
 
 
@@ -30,6 +32,10 @@ class Spot(NamedTuple):
     message_index: int | None  # a separate system prompt is message 0; None in the tools
     path: str | None
     offset: int | None
+
+    def __str__(self) -> str:
+        place = "the tools" if self.message_index is None else f"message {self.message_index}"
+        return f"{place}{'' if self.offset is None else f', character {self.offset}'} ({self.path})"
 
 
 def rendered(run: Run) -> list[Part]:
@@ -57,16 +63,12 @@ def text_parting(a: Run, b: Run) -> Parting | None:
 
 def setting_parting(a: Run, b: Run, rule: CacheRule) -> Parting | None:
     """Where the cache is lost to a difference that is not in the text."""
-    if a.model != b.model and UNKNOWN not in (a.model, b.model):
-        return Parting(0, -1, setting="model")
-    if a.deployment != b.deployment or (a.provider != b.provider and UNKNOWN not in (a.provider, b.provider)):
-        return Parting(0, -1, setting="deployment")
-    if a.cache_key != b.cache_key and rule.key_separates:
-        return Parting(0, -1, setting="prompt_cache_key")
-    for names, spared in ((rule.breaks_all, 0), (rule.breaks_system, 1), (rule.breaks_messages, 3)):
-        for name in names:
-            if a.settings.get(name) != b.settings.get(name):
-                return Parting(leading(rendered(a), OPENING_ROLES[:spared]), -1, setting=name)
+    scope = ("model", "provider", "deployment", *(("prompt_cache_key",) if rule.key_separates else ()))
+    for names, spared in (((*scope, *rule.breaks_all), 0), (rule.breaks_system, 1), (rule.breaks_messages, 3)):
+        for rank, name in enumerate(names):
+            values = a.setting(name), b.setting(name)
+            if values[0] != values[1] and UNKNOWN not in values:
+                return Parting(leading(rendered(a), OPENING_ROLES[:spared]), -1, rank, name)
     return None
 
 
@@ -99,13 +101,21 @@ def spot_of(runs: Sequence[Run], parting: Parting) -> Spot:
     )
 
 
-def tokens_in(parts: Sequence[Part], model: str) -> float:
+def blocks_ahead(run: Run, parting: Parting) -> list[Block]:
+    """Those of the part in which the run parts, down to the character."""
+    if parting.setting:
+        return []
+    cut = block_at(run, parting)
+    start = [replace(cut, text=cut.text[: parting.offset], media_tokens=0)] if cut else []
+    return [*rendered(run)[parting.part].blocks[: parting.block], *start]
+
+
+def tokens_in(blocks: Iterable[Block], model: str) -> float:
     """An estimate."""
     return sum(
         estimate_tokens(weighted_chars(len(block.text), len(block.text.encode())), block.kind, model)
         + block.media_tokens
-        for part in parts
-        for block in part.blocks
+        for block in blocks
     )
 
 

@@ -7,7 +7,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 from pipeline.call import Call
 from pipeline.dialects.blocks import Part
+from pipeline.dialects.body import Body, items
 from pipeline.dialects.decoding import TOO_DEEP, as_object, dump, load
+from pipeline.dialects.messages import MESSAGE
 from pipeline.dialects.prompt import read_prompt
 from pipeline.dialects.settings import Settings as RequestSettings
 from pipeline.errors import BadRecord, CacheleakError
@@ -35,19 +37,38 @@ class Run(NamedTuple):
     holds_history: bool = True  # False where the provider keeps the earlier turns
     has_text: bool = True  # False where the store's text was pruned, and hashes stand in for it
 
+    @property
+    def asks_long_lifetime(self) -> bool:
+        """For the whole request, whatever its markers say."""
+        return self.settings.get("cache_control") == "long" or "cache_ttl" in self.settings
+
+    def setting(self, name: str) -> Any:
+        own = {"model": self.model, "provider": self.provider, "deployment": self.deployment}
+        return (self.settings | own | {"prompt_cache_key": self.cache_key}).get(name)
+
 
 def run_of(call: Call) -> Run:
     if call.body is None:
-        raise BadRecord("the record has no request body")
+        raise BadRecord("the record has no request body. `cacheleak run` reads a log that spreads a call over records")
     if call.fidelity == "truncated":
         raise BadRecord("the logger cut or redacted this request's text, so comparing it would prove nothing")
     provider, model = identify(call.provider, call.model or call.body.model_name)
     prompt = read_prompt(call.body, provider)
     if not any(part.blocks for part in prompt.parts):
         raise BadRecord("the run is empty")
+    if not all(part.blocks for part in prompt.parts):
+        _refuse_unread_text(call.body)
     key = load(call.body.prompt_cache_key)
     holds_history = not (load(call.body.previous_response_id) or prompt.settings.get("conversation"))
     return Run(prompt.parts, prompt.settings, provider, model, call.deployment, key and str(key), holds_history)
+
+
+def _refuse_unread_text(body: Body) -> None:
+    """Text under a mistyped key would be left out, and runs that differ only there would pass."""
+    for index, raw in enumerate(items(body.messages)):
+        message = as_object(load(raw))
+        if "content" not in message and not MESSAGE.read(raw).blocks:
+            raise BadRecord(f"messages[{index}] has no content; its keys are {', '.join(list(message)[:6]) or 'none'}")
 
 
 def runs_in(value: Any, reader: Reader, *, lone_message: bool = False) -> Iterator[Run]:
@@ -67,7 +88,7 @@ def runs_in(value: Any, reader: Reader, *, lone_message: bool = False) -> Iterat
                     raise BadRecord(_SHAPES)
                 yield from runs_in(item, reader)
             return
-        if not all(isinstance(item, dict) for item in value):
+        if not all(isinstance(item, dict) and _names_speaker(item) for item in value):
             raise BadRecord("a message is an object with a role and content")
         value = {_list_key(value): value}
     if not isinstance(value, dict | bytes):
@@ -75,15 +96,15 @@ def runs_in(value: Any, reader: Reader, *, lone_message: bool = False) -> Iterat
     for _, _, item in reader.read([(0, value if isinstance(value, bytes) else dump(value))]):
         if isinstance(item, Rejected):
             raise BadRecord(item.reason if item.recognised or "JSON" in item.reason else _SHAPES)
-        if isinstance(item, Call):
+        if isinstance(item, Call) and not (item.failed and item.body is None):
             yield run_of(item)
 
 
 def read_runs(file: BinaryIO, name: str, settings: Settings, *, lone_message: bool = False) -> Iterator[Run]:
     """One run a line, or indented JSON; plain, gzip or zstd. Any bad run is an error, since a check must see all."""
     content, reader = Content(file), Reader(settings)
-    if content.is_utf16:
-        raise CacheleakError(f"{name} is UTF-16. Save it as UTF-8.")
+    if content.container == "Parquet":
+        raise CacheleakError(f"{name} is Parquet, and runs are JSON. `cacheleak run` reads such a log.")
     found = False
     for line, value in _values(content.stream(), name):
         try:
@@ -106,13 +127,23 @@ def _values(stream: BinaryIO, name: str) -> Iterator[tuple[int, Any]]:
         if isinstance(line, Unreadable):
             raise CacheleakError(f"{name}, line {number}: {line.cause}.")
         line = line.rstrip()
+        text = _decoded(line, number, name)
         if count == 0 and not _is_one_value(line):
             rest = stream.read(MAX_RECORD_BYTES + 1)
             if len(rest) > MAX_RECORD_BYTES:
                 raise CacheleakError(f"{name}, line {number}: {TOO_LARGE.cause}.")
-            yield from _spread_values(b"\n".join((line, rest)).decode(errors="replace"), number, name)
+            yield from _spread_values(f"{text}\n{_decoded(rest, number + 1, name)}", number, name)
             return
         yield number, line.removesuffix(b",")
+
+
+def _decoded(data: bytes, line: int, name: str) -> str:
+    """Strictly: with a stand-in for each bad byte, texts that differ would compare equal."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        line += data.count(b"\n", 0, error.start)
+        raise CacheleakError(f"{name}, line {line}: not UTF-8 text. Save it as UTF-8.") from None
 
 
 def _is_one_value(line: bytes) -> bool:
@@ -132,7 +163,7 @@ def _spread_values(text: str, line: int, name: str) -> Iterator[tuple[int, Any]]
             value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             # A line that was cut short is noticed only where the next run opens.
-            at = line if error.colno == 1 else first_line + error.lineno - 1
+            at = line if error.colno == 1 and text[error.pos :][:1] in "{[" else first_line + error.lineno - 1
             raise CacheleakError(f"{name}, line {at}: not valid JSON: {error.msg.removesuffix(' at')}.") from None
         except (RecursionError, ValueError) as error:
             cause = TOO_DEEP if isinstance(error, RecursionError) else "a number is too long"
@@ -142,6 +173,11 @@ def _spread_values(text: str, line: int, name: str) -> Iterator[tuple[int, Any]]
 
 def _is_message(fields: dict[str, Any]) -> bool:
     return any(key in fields for key in _MESSAGE_KEYS) and fields.keys().isdisjoint(("request", "messages", "input"))
+
+
+def _names_speaker(item: dict[str, Any]) -> bool:
+    """Gemini's `parts` need no role, nor do the calls and results of the Responses API."""
+    return "role" in item or "parts" in item or "content" not in item or item.get("type") == "reasoning"
 
 
 def _list_key(messages: Any) -> str:

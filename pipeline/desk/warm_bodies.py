@@ -61,8 +61,7 @@ def _prefix(run: Run, blocks: int, long: bool) -> list[Part]:
             parts.append(Part(part.role, kept))
             blocks -= len(kept)
     last = parts[-1].blocks[-1]
-    automatic_long = run.settings.get("cache_control") == "long" or "cache_ttl" in run.settings
-    last.marker = last.marker or (LONG_MARKER if automatic_long else SHORT_MARKER)
+    last.marker = last.marker or (LONG_MARKER if run.asks_long_lifetime else SHORT_MARKER)
     for block in (block for part in parts for block in part.blocks if block.marker and long):
         block.marker = LONG_MARKER
     return parts

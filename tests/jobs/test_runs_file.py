@@ -65,6 +65,13 @@ MALFORMED = {
     "some other object": (b'{"a": 1}\n', "line 1: a run is a list of messages"),
     "one message a line": (lines(RUNS[0] * 2), "line 1: this is one message"),
     "text among messages": (lines([[*RUNS[0], "Hi"]]), "line 1: a message is an object"),
+    "no role": (lines([[{"type": "system", "content": "Hi"}]] * 2), "line 1: a message is an object with a role"),
+    "text under another key": (lines([[{"role": "user", "text": "a"}, *RUNS[0]]] * 2), "messages[0] has no content"),
+    "a bad line after two good ones": (lines(RUNS[:2]) + b"{oops\n", "runs, line 3: not valid JSON"),
+    "a comma too many": (b'[\n[{"role": "user", "content": "a"}],\n]', "runs, line 3: not valid JSON"),
+    "Latin-1": (lines(RUNS[:1]) + b'[{"role": "user", "content": "caf\xe9"}]', "line 2: not UTF-8 text"),
+    "indented Latin-1": (b'[\n {"role": "user",\n  "content": "caf\xe9"}\n]', "line 3: not UTF-8 text"),
+    "Parquet": (b"PAR1\x15\x04", "runs is Parquet"),
     "deep nesting": (b"[" * 200_000, "line 1: the JSON is nested"),
     "UTF-16": (lines(RUNS).decode().encode("utf-16"), "Save it as UTF-8"),
 }
@@ -103,6 +110,13 @@ def test_diff(cacheleak, saved):
     assert (found["message_index"], found["offset"]) == (0, 45)
     assert "\n+You are a support agent. Now: 2026-05-24T10:35\n" in found["unified_diff"]
     assert cacheleak("diff", "runs", "--markdown").stdout.startswith("```diff\n# First difference: message 0")
+
+
+def test_diff_of_other_runs(cacheleak, saved):
+    saved(lines([RUNS[0], RUNS[0], RUNS[2]]))
+    assert cacheleak("diff", "runs").stdout.startswith("Runs 0 and 1 are the same")
+    assert "+++ run 2\n" in cacheleak("diff", "runs", "--runs", 0, 2).stdout
+    assert "holds runs 0 to 2 only" in cacheleak("diff", "runs", "--runs", 0, 3).stderr
 
 
 def test_hash_is_the_same_for_every_spelling(cacheleak, saved):

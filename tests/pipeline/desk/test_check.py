@@ -111,13 +111,66 @@ def test_causes(runs, messages, cause, index):
         assert (prefix.stable_messages, prefix.cause, prefix.message_index) == (messages, cause, index)
 
 
+QUESTIONS = ("Where is my order?", "Cancel it all")
+
+
+def asked(system=RULES):
+    return [chat(system, question) for question in QUESTIONS]
+
+
+# For each cause, runs that look like it and lose nothing.
+HARMLESS = {
+    "timestamp": asked(f"Since 2026-05-24T10:34. {RULES}"),
+    "random_id": [{"request": claude(metadata={"user_id": value}), "session": value} for value in IDS],
+    "per_user_value": [chat(RULES, text) for text in ("I am Ann. Where is my order?", "Bob here; cancel it all")],
+    "dynamic_content": [chat(RULES, f"{word * 90}") for word in ("tea and ", "van or ")],
+    "list_order": asked(f"Use:\n- bb\n- aa\n{RULES}"),
+    "whitespace": asked(f"Hi  \r\n\t{RULES} "),
+    "role_mismatch": [[*START, say(role, "Done")] for role in ("assistant", "model")],
+    "tool_order": [claude([tool("b"), tool("a")], messages=[say("user", q)]) for q in QUESTIONS],
+    "tool_set": [claude([tool("a") | marker]) for marker in ({}, {"cache_control": {"type": "ephemeral"}})],
+    "key_order": [claude(), dict(reversed(claude().items()))],
+    "history_rewrite": [chat(RULES, "a", "b", question) for question in QUESTIONS],
+    "setting_change": [claude([tool("a")]), claude([tool("a")], tool_choice={"type": "auto"}, temperature=1)],
+    "routing": [{"model": "gpt-5", "input": RULES * 2, "prompt_cache_key": "a", "user": user} for user in "ab"],
+}
+
+
+@pytest.mark.parametrize("runs", HARMLESS.values(), ids=HARMLESS)
+def test_quiet(runs):
+    prefix = cacheleak.stable_prefix(runs, 900)
+    assert (prefix.passed, prefix.cause) == (True, None)
+
+
+def test_every_cause_that_fires_has_a_quiet_case():
+    assert {cause for _, _, cause, _ in CASES.values()} - {None} == set(HARMLESS)
+
+
+def test_the_model_is_named_ahead_of_other_settings():
+    runs = [claude(), claude(speed="fast"), claude(model="claude-opus-4-5")]
+    reason = 'setting_change: `model` is "claude-sonnet-4-5" in run 0 and "claude-opus-4-5" in run 2.'
+    assert cacheleak.stable_prefix(runs).reason == reason
+
+
+def test_shared_text_that_ends_inside_a_message_is_not_called_too_short():
+    prefix = cacheleak.stable_prefix([[say("user", RULES + question)] for question in QUESTIONS])
+    assert (prefix.passed, prefix.stable_tokens, prefix.shared_tokens) == (False, 0, 1100)
+    assert prefix.fix.startswith("Send the shared text as a message of its own")
+
+
+def test_other_scripts_take_more_tokens():
+    # 1,000 characters of three bytes each weigh as 3,400 ASCII ones.
+    assert cacheleak.stable_prefix(asked("語" * 1000)).stable_tokens == 850
+
+
 def test_three_runs_of_a_support_agent():
     prefix = cacheleak.stable_prefix([chat(f"You are a support agent. Now: 2026-05-24T10:3{m}") for m in "456"], 50)
     assert prefix[:8] == (0, 0, 50, False, "timestamp", 0, 45, "messages[0].content")
 
 
 def test_the_offset_is_the_earliest_of_any_run():
-    assert cacheleak.stable_prefix([chat(text) for text in ("at 10:34", "at 10:35", "at 11:00")]).offset == 4
+    prefix = cacheleak.stable_prefix([chat(text) for text in ("at 10:34", "at 10:35", "at 11:00")])
+    assert (prefix.offset, prefix.differing_run) == (4, 2)
 
 
 def test_a_place_in_a_tool_is_a_path_into_it():

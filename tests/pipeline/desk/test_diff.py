@@ -18,7 +18,7 @@ def changes(a, b):
 def test_a_whole_diff():
     found = diff_of("one\ntwo\nthree\nat 10:34\nfive", "one\ntwo\nthree\nat 10:35\nfive")
     assert (found.message_index, found.offset, found.characters) == (0, 21, ("'4' (U+0034)", "'5' (U+0035)"))
-    assert found.unified_diff == "--- run 1\n+++ run 2\n@@ -3,4 +3,4 @@\n two\n three\n-at 10:34\n+at 10:35\n five\n"
+    assert found.unified_diff == "--- run 0\n+++ run 1\n@@ -3,4 +3,4 @@\n two\n three\n-at 10:34\n+at 10:35\n five\n"
 
 
 @pytest.mark.parametrize(
