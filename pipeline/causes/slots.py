@@ -51,7 +51,9 @@ def _verdict(scene: Scene, family: Family, index: int) -> tuple[Cause, Changes] 
     if changed_once(values, traffic.calls.seconds[requests]):
         return None
     changes = when_it_changes(conversations, requests, values)
-    cause = name_slot(spread(list(numbers), 24), stable[index], stable[index + 1], changes)
+    # The shortest value shows whether the slot is sometimes absent, as it is before the release that adds it.
+    sample = [min(numbers, key=len), *spread(list(numbers), 24)]
+    cause = name_slot(sample, stable[index], stable[index + 1], changes)
     if cause in REORDERED:
         return cause, "request"
     firsts = spread(sorted(numbered(values)[1].tolist()), 24)

@@ -45,6 +45,15 @@ def slot_in_some_requests(a):
         yield one_off(a, at, head, slot if a.random.random() < 0.25 else "", tail)
 
 
+@scenario("f01-added-by-a-release", to.CLAUDE, "random_id", near="trace-id: ")
+def slot_with_many_values_after_a_release(a):
+    rules = a.rules(1500)
+    for number, start in enumerate(a.times(40)):
+        for at, history in a.chat(start, 4, 20, 60):
+            slot = f"trace-id: tr_{a.hex(16)}\n" * (number >= 10)
+            yield a.turn(at, rules, history, after=slot) if a.fixed else a.turn(at, slot + rules, history)
+
+
 @scenario("f01-ten-templates", to.CLAUDE, "timestamp")
 @scenario("f01-ten-templates-responses", to.GPT_5, "timestamp")
 def every_template_has_the_clock(a):
