@@ -107,16 +107,28 @@ def unexplained(group: Group) -> Step:
 
 
 def next_actions(result: Result, limit: int) -> list[Action]:
-    """Each cause once, where it costs most. Unexplained misses lead when they are most of the loss."""
+    """Each cause once, where it costs most.
+
+    The largest single step leads, or unexplained misses when they are most of the loss. The other causes follow by
+    what they lose in all groups, so that one spread thinly over many is not missed.
+    """
     by_cause: dict[str, list[Step]] = defaultdict(list)
     for group in filter(has_loss, result.groups):
         open_steps = [step for step in steps(group) if not all(finding.muted_reason for finding in step.findings)]
         for step in [*open_steps, unexplained(group)] if is_mostly_unexplained(group) else open_steps:
             by_cause[step.name].append(step)
-    leading = UNEXPLAINED if is_mostly_unexplained(result.totals) else None
-    largest = [max(alike, key=lambda step: step.size) for alike in by_cause.values()]
-    largest.sort(key=lambda step: (step.name == leading, step.size), reverse=True)
-    return [Action(step, _elsewhere(step, by_cause[step.name])) for step in largest[:limit]]
+    largest = {name: max(alike, key=lambda step: step.size) for name, alike in by_cause.items()}
+    if is_mostly_unexplained(result.totals) and UNEXPLAINED in largest:
+        leading: str | None = UNEXPLAINED
+    else:
+        leading = max(largest, key=lambda name: largest[name].size, default=None)
+
+    def rank(name: str) -> tuple[bool, float, float]:
+        alike = by_cause[name]
+        return name == leading, sum(step.usd or 0.0 for step in alike), sum(step.tokens for step in alike)
+
+    names = sorted(largest, key=rank, reverse=True)[:limit]
+    return [Action(largest[name], _elsewhere(largest[name], by_cause[name])) for name in names]
 
 
 def _elsewhere(step: Step, alike: Sequence[Step]) -> str:

@@ -118,7 +118,8 @@ def _no_loss(result: Result, incomplete: bool) -> Headline:
         else f"{facts} sent {compact(totals.input_tokens)} tokens; the log does not say how many were cached."
     ]
     if unpriced := totals.unpriced_requests:
-        sentences.append(f"No price is known for {'any' if unpriced >= totals.requests else f'{unpriced:,}'} of them.")
+        how_many = "any" if unpriced >= totals.requests else f"{unpriced:,}"
+        sentences.append(f"No price is known for {how_many} of the requests.")
     sentences += _estimate_note(totals)
     if (unseen := result.coverage.unreplayed_requests) * 2 >= totals.requests:
         sentences.insert(
@@ -128,7 +129,7 @@ def _no_loss(result: Result, incomplete: bool) -> Headline:
     if incomplete:
         return Headline("unknown", "", "No leak in the requests that arrived", " ".join(sentences))
     if totals.hit_rate is not None and totals.hit_rate < LOW_HIT_RATE:
-        sentences.insert(1, "The rest was new, or too short or too rarely repeated for a fix to pay.")
+        sentences.insert(1, "A low hit rate is no leak where prompts are new, short or rarely repeated.")
     return Headline("healthy", "", "No cache leaks found", " ".join(sentences))
 
 

@@ -22,10 +22,11 @@ def in_brief(result: Result) -> str:
 def coverage_facts(result: Result) -> list[str]:
     """One line for each way in which the log fell short; nothing for a clean one."""
     coverage, totals = result.coverage, result.totals
+    models = f" (model {names})" if (names := unpriced_models(result)) else ""
     facts = (
         (coverage.rejected_records, "record", "could not be read"),
         (coverage.unreadable_files, "file", "could not be read in full"),
-        (totals.unpriced_requests, "request", f"had no known price{_unpriced(result)}"),
+        (totals.unpriced_requests, "request", f"had no known price{models}: set [[prices]] to count them in dollars"),
         (totals.estimated_requests, "request", "had no billed cache counts: estimated by the replay"),
         (coverage.impossible_usage, "request", "had token counts that contradict each other: counts set aside"),
         (coverage.unreplayed_requests, "request", "lacked the full prompt: no cause can be named"),
@@ -42,12 +43,7 @@ def unpriced_models(result: Result) -> str:
     """The busiest few."""
     unpriced = sorted((spend for spend in result.spend if spend.input_cost_usd is None), key=lambda s: -s.requests)
     models = list(dict.fromkeys(spend.model for spend in unpriced))
-    return ", ".join([*(label(model, 40) for model in models[:NAMED_MODELS]), *["…"][: len(models[NAMED_MODELS:])]])
-
-
-def _unpriced(result: Result) -> str:
-    models = unpriced_models(result)
-    return f"{models and f' ({models})'}: counted in tokens until you add [[prices]] to cacheleak.toml"
+    return ", ".join(label(model, 40) for model in models[:NAMED_MODELS]) + (", …" if models[NAMED_MODELS:] else "")
 
 
 def problem_line(problem: Problem) -> str:

@@ -37,6 +37,14 @@ TOGETHER = [
             ["b $4.00 The same cause loses $3.00 more in 1 other group.", "a $5.00"],
             id="unexplained misses lead when they are most of the loss",
         ),
+        pytest.param(
+            [
+                group("a", findings=[finding(9, "expired"), finding(8, "tool_order"), finding(7, "key_order")]),
+                *(group(f"thin-{n}", findings=[finding(1)]) for n in range(20)),
+            ],
+            ["a $9.00", "thin-0 $1.00 The same cause loses $19.00 more in 19 other groups.", "a $8.00"],
+            id="a cause spread over many groups",
+        ),
         pytest.param([group()], [], id="healthy"),
     ],
 )

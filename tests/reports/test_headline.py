@@ -74,7 +74,7 @@ UNPRICED = group("local", findings=[finding(None)], priced=False)
             result(group(hit_rate=0.1, estimated_requests=600)),
             "No cache leaks found",
             "1,000 requests cost ≈$20.00 in input and read ≈10% of 5.0M tokens from the cache. "
-            "The rest was new, or too short or too rarely repeated for a fix to pay. "
+            "A low hit rate is no leak where prompts are new, short or rarely repeated. "
             "These are estimates: the log has no billed cache counts for most of the requests.",
             id="a low hit rate with nothing to fix",
         ),

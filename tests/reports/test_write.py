@@ -118,6 +118,5 @@ def test_terminal_summary():
         "  A clock near the top of the system prompt changes on every request. At `system[0].text`, character",
         "  1,249. Confirmed by the bill. Move the clock after the last `cache_control` marker.",
         "",
-        "1,000 requests had no known price (in-house-1): counted in tokens until you add [[prices]] to",
-        "cacheleak.toml.",
+        "1,000 requests had no known price (model in-house-1): set [[prices]] to count them in dollars.",
     ]
