@@ -15,7 +15,7 @@ from pipeline.formats.guess import guess_paths
 from pipeline.formats.links import links_frame
 from pipeline.formats.reader import Reader
 from pipeline.formats.registry import formats_for
-from pipeline.grouping.routes import collapse_ids
+from pipeline.grouping.labels import spelt
 from pipeline.grouping.spans import with_spans_joined
 from pipeline.ingest.sample import Sample, sample_source
 from pipeline.ingest.tabulate import Tabulator
@@ -127,7 +127,7 @@ def _format_survey(
     times: list[Any] = calls["timestamp"].drop_nulls().sort().to_list() or [None]
     labels = {}
     for label in LABELS:
-        values = [collapse_ids(value) if label == "route" else value for value in served[label].drop_nulls()]
+        values = [spelt(label, value) for value in served[label].drop_nulls()]
         logged = set(served[label])
         fields = dict.fromkeys(path for (of, path, value), _ in used.most_common() if of == label and value in logged)
         labels[label] = Label(len(values), list(fields), _commonest(values))

@@ -17,6 +17,8 @@ _SAME_SHARE = 0.7
 _RELATED_SHARE, _RELATED_CHARS = 0.3, 200
 _SAMPLES = 8
 _MOST_SENTENCES = 1_000_000  # about 200 MB; past it, texts are matched but start no new family
+# The last three are for prompts that hold JSON.
+_BREAKS = ((". ", ".\n"), ("。", "。\n"), ("\\n", "\n"), ('", "', "\n"), ('","', "\n"), ('"}', "\n"))
 _DIGIT = re.compile(r"\d")
 
 
@@ -34,6 +36,12 @@ class Family:
         while family.merged_into:
             family = family.merged_into
         return family
+
+    def absorb(self, other: "Family") -> None:
+        other.merged_into = self
+        self.openings += other.openings
+        self.requests += other.requests
+        self.samples += other.samples[: max(_SAMPLES - len(self.samples), 0)]
 
     def fingerprints(self) -> list[int]:
         """Hashes of its stable sentences, in an order that an edit elsewhere in the text does not change."""
@@ -75,10 +83,22 @@ class Families:
                 family.merged_into = family.relative
         for family in self._families:
             if family.merged_into:
-                root = family.merged_into = family.root
-                root.openings += family.openings
-                root.requests += family.requests
-                root.samples += family.samples[: max(_SAMPLES - len(root.samples), 0)]
+                family.root.absorb(family)
+
+    def merge_pooled(self) -> None:
+        """Texts that are each drawn from one pool, as tools picked for the question are, can found several families."""
+        holders: dict[str, Family] = {}
+        for family in sorted((f for f in self._families if not f.merged_into), key=lambda f: -f.openings):
+            sentences = {sentence: weight for sample in family.samples for sentence, weight in sample.items()}
+            shared: Counter[Family] = Counter()
+            for sentence, weight in sentences.items():
+                if holder := holders.get(sentence):
+                    shared[holder] += weight
+            for holder, weight in shared.most_common(1):
+                if weight >= _SAME_SHARE * sum(sentences.values()):
+                    holder.absorb(family)
+            for sentence in sentences:
+                holders.setdefault(sentence, family.root)
 
     def _found(self, text: str) -> Family:
         sentences = _sentences(text)
@@ -104,7 +124,9 @@ class Families:
 
 
 def _split(text: str) -> list[str]:
-    return text.replace(". ", ".\n").replace("。", "。\n").replace("\\n", "\n").split("\n")
+    for ending, broken in _BREAKS:
+        text = text.replace(ending, broken)
+    return text.split("\n")
 
 
 def _weighed(pieces: Iterable[str]) -> Sentences:

@@ -112,6 +112,7 @@ def _named(openings: pl.DataFrame, clue: _Clue, total_requests: int, store: "Sto
         )
     ]
     families.merge_small(_OWN_FAMILY_OPENINGS)
+    families.merge_pooled()
     roots = [member and member.root for member in members]
 
     def is_route(family: Family) -> bool:

@@ -1,6 +1,7 @@
 """Every request's agent and route."""
 
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 import polars as pl
 
@@ -24,10 +25,11 @@ def label_groups(requests: pl.LazyFrame, store: "Store", window: Window, setting
     if labels["traced"].any():
         requests = with_spans_joined(requests, store.links(window))
         labels = _distinct_labels(requests)
-    collapsed = {route: name for route in labels["route"].drop_nulls() if (name := collapse_ids(route)) != route}
-    # A column that is left alone can still be filtered as the files are scanned.
-    if collapsed:
-        requests = requests.with_columns(pl.col("route").replace(collapsed))
+    for column in ("agent", "route"):
+        respelt = {logged: name for logged in labels[column].drop_nulls() if (name := spelt(column, logged)) != logged}
+        # A column that is left alone can still be filtered as the files are scanned.
+        if respelt:
+            requests = requests.with_columns(pl.col(column).replace(respelt))
     if labels["agent"].has_nulls():
         requests = requests.with_columns(pl.col("agent").fill_null(UNLABELLED))
     if labels["route"].has_nulls():
@@ -35,6 +37,12 @@ def label_groups(requests: pl.LazyFrame, store: "Store", window: Window, setting
     wanted = [_matches(found) for found in _stored_filters(settings.include)]
     wanted += [~_matches(found) for found in _stored_filters(settings.exclude)]
     return requests.filter(wanted) if wanted else requests
+
+
+def spelt(column: str, logged: str) -> str:
+    """One spelling for labels that look the same, and for routes that differ only by an id."""
+    name = normalize("NFC", logged).strip() or logged
+    return collapse_ids(name) if column == "route" else name
 
 
 def _distinct_labels(requests: pl.LazyFrame) -> pl.DataFrame:

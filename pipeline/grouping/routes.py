@@ -12,7 +12,8 @@ _OTHER_ID = re.compile(
     r"|(?=[a-fA-F]*\d)[0-9a-fA-F]{8,}"
     r"|[A-Za-z]{0,3}\d{5,}"
     r"|(?=(?:[A-Za-z]*\d+[A-Za-z]){2})[A-Za-z0-9]{12,}"  # digits scattered among letters, unlike in a name
-    r"|(?=(?:[A-Za-z0-9]*?[a-z0-9][A-Z0-9][A-Z0-9]){2})[A-Za-z0-9]{14,}"
+    r"|(?=[A-Za-z]*\d)(?=(?:[A-Za-z0-9]*?[a-z0-9][A-Z0-9][A-Z0-9]){2})[A-Za-z0-9]{14,}"
+    r"|(?=(?:[A-Za-z]*?[a-z][A-Z][A-Z]){3})[A-Za-z]{14,}"  # more runs of capitals than a name has acronyms
     r"|\d{4}-\d\d-\d\d(?:T[\d:.]+Z?)?)"
     r"|[A-Z]{1,5}-\d{2,}(?:-\d+)*"
     r"|[^@]+(?:@|%40)[\w.-]+\.[a-z]{2,}"

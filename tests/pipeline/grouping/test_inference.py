@@ -7,14 +7,12 @@ import pytest
 from pipeline.grouping.names import names_for
 from tests.pipeline.formats.reading import NATIVE, TOOL, stored
 
-WORDS = (
-    "refund parcel invoice account policy review customer escalate verify receipt warranty address order limit".split()
-)  # noqa: SIM905
+WORDS = "refund parcel invoice account policy review customer escalate verify receipt warranty address order limit"
 
 
 def prose(seed, sentences, joint="\n"):
     rng = random.Random(seed)
-    return joint.join(" ".join(rng.choices(WORDS, k=12)).capitalize() + "." for _ in range(sentences))
+    return joint.join(" ".join(rng.choices(WORDS.split(), k=12)).capitalize() + "." for _ in range(sentences))
 
 
 def shuffled(seed, entries):

@@ -95,3 +95,9 @@ def test_include_and_exclude(tmp_path, settings, kept):
 def test_a_filter_that_the_store_cannot_apply_is_refused():
     with pytest.raises(CacheleakError, match="does not keep the field 'environment'"):
         require_stored_fields(["eval-*", "model=gpt*", "environment=staging"])
+
+
+def test_labels_that_look_the_same_are_one(tmp_path):
+    spellings = enumerate(["caf\u00e9", "cafe\u0301", " caf\u00e9 "])
+    records = [NATIVE | {"timestamp": 1_800_000_000 + n, "agent": name, "route": name} for n, name in spellings]
+    assert stored(tmp_path, records).select("agent", "route").rows() == [("caf\u00e9", "caf\u00e9")] * 3
