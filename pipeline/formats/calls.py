@@ -51,6 +51,12 @@ def with_prompt(body: Body) -> Body | None:
     return body if body.has_prompt else None
 
 
+def require_time_or_body(call: Call) -> None:
+    """Counts alone, in a log that times its calls, are a row of totals."""
+    if call.started_us is None and call.body is None:
+        raise BadRecord("the record has neither a time nor a request body")
+
+
 def is_error_status(status: object) -> bool:
     """An HTTP status, or a word for one, that says the call was not served."""
     if (code := number(status)) is not None:

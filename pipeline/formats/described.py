@@ -23,6 +23,7 @@ from pipeline.formats.calls import (
     is_error_status,
     is_language_model,
     new_call,
+    require_time_or_body,
     with_prompt,
 )
 from pipeline.formats.context import Context, Labels
@@ -97,6 +98,8 @@ def _read(paths: FieldPaths, lists: Mapping[str, list[str]], labels: Labels, rec
     call.deployment, call.log_id = text(value("deployment")), text(value("id"))
     call.latency_ms, call.ttft_ms = number(value("latency_ms")), number(value("ttft_ms"))
     _use_end_time(call, value("end_time"))
+    if paths.timestamp or paths.end_time:
+        require_time_or_body(call)
     return context.finish(call, record, labels)
 
 

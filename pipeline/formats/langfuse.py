@@ -5,6 +5,7 @@ from typing import Any
 from msgspec import Raw
 
 from pipeline.call import Call, Usage
+from pipeline.dialects.body import ABSENT, Body
 from pipeline.dialects.decoding import dump
 from pipeline.dialects.response import Response
 from pipeline.dialects.usage import count, read_usage
@@ -95,7 +96,7 @@ def _observation(record: Record, context: Context, trace_id: Any = None) -> Item
 def _generation(record: Record, link: Link) -> Call:
     metadata = Record(record.mapping("metadata"))
     attributes = Record(metadata.mapping("attributes"))
-    body, fidelity = _body(record.fields.get("input"), record.get("model_parameters", "modelParameters"))
+    body, fidelity = _body(record.fields.get("input"))
     if attributes.fields and not (body and body.model_name):  # it came through OpenTelemetry, which drops markers
         fidelity = "normalised" if fidelity == "exact" else fidelity
         if attributes.get("llm.input_messages.0.message.role"):
@@ -106,6 +107,7 @@ def _generation(record: Record, link: Link) -> Call:
         fidelity = "normalised" if fidelity == "exact" else fidelity
     if body and lacks_tools(body):
         fidelity = "partial"
+    body = _with_parameters(body, record.get("model_parameters", "modelParameters"))
     details = mapping(record.get("usage_details", "usageDetails", "usage"))
     details = details or {"input": record.get("promptTokens"), "output": record.get("completionTokens")}
     model = text(record.get("provided_model_name", "providedModelName", "model"))
@@ -120,7 +122,8 @@ def _generation(record: Record, link: Link) -> Call:
 def _span_call(span: Record) -> Call | None:
     if span.get("langfuse.observation.type") != "generation":
         return genai_call(span) if is_genai_call(span) else None  # another library's span, labelled by Langfuse's SDK
-    body, fidelity = _body(span.get("langfuse.observation.input"), span.get("langfuse.observation.model.parameters"))
+    body, fidelity = _body(span.get("langfuse.observation.input"))
+    body = _with_parameters(body, span.get("langfuse.observation.model.parameters"))
     usage = _usage(span.mapping("langfuse.observation.usage_details"))
     call = new_call(None, body, Response(None, text(span.get("langfuse.observation.model.name")), usage), fidelity)
     call.failed = span.get("langfuse.observation.level") == "ERROR" and usage is None
@@ -137,12 +140,21 @@ def _label_span(link: Link, span: Record, context: Context) -> None:
         context.default(link, "default_route", specific_name(span.get("name")), "name")
 
 
-def _body(logged: Any, parameters: Any) -> Logged:
+def _body(logged: Any) -> Logged:
     logged = unquoted(logged)
     body, fidelity = from_arguments(logged)
     if body is None and type(logged) is str and logged.lstrip()[:1] not in "[{":
         return any_body([{"role": "user", "content": logged}]), "partial"
-    return body and (add_fields(body, any_body(parameters)) if parameters else body), fidelity
+    return body, fidelity
+
+
+def _with_parameters(body: Body | None, parameters: Any) -> Body | None:
+    if body is None or not parameters:
+        return body
+    settings = any_body(parameters)
+    if body.messages:
+        settings.instructions = ABSENT  # already the first message
+    return add_fields(body, settings)
 
 
 def _usage(details: dict[str, Any]) -> Usage | None:

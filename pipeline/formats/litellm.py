@@ -11,7 +11,7 @@ from pipeline.dialects.decoding import as_object, dump
 from pipeline.dialects.response import read_response
 from pipeline.dialects.usage import read_usage
 from pipeline.formats.base import NOT_A_PROMPT, REPLAYED, Format, Items, signatures
-from pipeline.formats.calls import any_body, best_usage, holds, is_error_status, new_call
+from pipeline.formats.calls import any_body, best_usage, holds, is_error_status, new_call, require_time_or_body
 from pipeline.formats.context import Context, Labels
 from pipeline.formats.messages import NO_BODY, Logged, lift_system
 from pipeline.formats.record import Record, is_true, text, unquoted
@@ -48,6 +48,7 @@ def _read(record: Record, context: Context, logged: Logged, logged_id: Any) -> I
     metadata = record.mapping("metadata")
     response = read_response(record.parsed("response"))
     call = new_call(to_micros(record.get("startTime")), logged[0], response, logged[1])
+    require_time_or_body(call)
     call.failed = is_error_status(record.get("status"))
     totals = {name: record.get(name) for name in ("prompt_tokens", "completion_tokens")}
     call.usage = best_usage(response.usage, read_usage(metadata.get("usage_object"))) or best_usage(

@@ -55,9 +55,9 @@ def read_native(record: Record, context: Context) -> Items:
     body = fields.request if type(fields.request) is Body else any_body(record.data if is_bare else fields.request)
     if is_bare and not body.model_name and (body.messages or body.contents) and not _lists_messages(body):
         return (UNKNOWN_FORMAT,)  # plenty of other files have a field of that name
-    if _is_other_task(body):
-        return (NOT_A_PROMPT,)
     call = _call(fields, with_prompt(body))
+    if call.usage is None and _is_other_task(body):  # whoever logs a bill in this format wants it counted
+        return (NOT_A_PROMPT,)
     if call.body is None:
         if is_bare or not (call.usage or call.failed):
             raise BadRecord("the record has no request body")

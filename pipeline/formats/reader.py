@@ -8,6 +8,7 @@ from pipeline.dialects.decoding import Json
 from pipeline.errors import BadRecord
 from pipeline.formats import native
 from pipeline.formats.base import UNKNOWN_FORMAT, Format, Item, Rejected
+from pipeline.formats.column_names import with_usual_names
 from pipeline.formats.context import Attachment, Context
 from pipeline.formats.envelopes import unwrap
 from pipeline.formats.record import Record
@@ -55,7 +56,7 @@ class Reader:
     def _items(self, record: Record, depth: int) -> Iterator[tuple[str, Item]]:
         name = NO_FORMAT
         try:
-            log_format = self._format_of(record)
+            record, log_format = self._recognised(record)
             wrapped = unwrap(record) if log_format is None and depth < _MOST_WRAPPINGS else None
             if wrapped is not None:
                 for entry in wrapped:
@@ -72,6 +73,16 @@ class Reader:
             yield name, Rejected(str(error), recognised=name != NO_FORMAT)
         except _SHAPE_ERRORS:
             yield name, Rejected(ODD_SHAPE, recognised=name != NO_FORMAT)
+
+    def _recognised(self, record: Record) -> tuple[Record, Format | None]:
+        """Warehouses and spreadsheets respell the names of columns, after which `request` alone may be left."""
+        log_format = self._format_of(record)
+        if log_format is None or (log_format is native.NATIVE and "timestamp" not in record.fields):
+            respelt = with_usual_names(record)
+            found = respelt and self._format_of(respelt)
+            if respelt and found and (found is not native.NATIVE or respelt.fields.keys() >= {"timestamp", "request"}):
+                return respelt, found
+        return record, log_format
 
     def _format_of(self, record: Record) -> Format | None:
         try:

@@ -20,6 +20,7 @@ from pipeline.formats import (
 from pipeline.formats.base import Format
 from pipeline.formats.described import described_format, presets
 from pipeline.formats.field_paths import FieldPaths
+from pipeline.validation import suggestion
 
 if TYPE_CHECKING:
     from pipeline.settings import Settings
@@ -44,8 +45,9 @@ FORMATS = {
     )
 }
 
+# Known by the hour's folder or by the request's id, since people have `data/` folders of their own.
 _ATTACHMENT = re.compile(
-    r"(^|[/\\])(data[/\\][^/\\]+_(input|output)\.\w+(\.gz)?|amazon-bedrock-logs-permission-check)$"
+    r"(?:^|/)(?:(?:\d\d/data/[^/]+|data/[0-9a-f-]{36})_(?:input|output)\.[\w.]+|amazon-bedrock-logs-permission-check)$"
 )
 
 
@@ -56,7 +58,7 @@ def formats_for(settings: "Settings") -> list[Format]:
     if settings.format is None:
         return list(formats.values())
     if settings.format not in formats:
-        raise CacheleakError(f"There is no log format {settings.format!r}. Choose from: {', '.join(sorted(formats))}.")
+        raise CacheleakError(f"There is no log format {settings.format!r}. {suggestion(settings.format, formats)}")
     forced = formats[settings.format]
     return [forced, otel_genai.GENAI_EVENTS] if forced is otel_genai.GENAI else [forced]
 

@@ -66,6 +66,8 @@ def why_no_records(content: Content) -> str:
         return content.damage[0]
     if content.is_utf16:
         return "the file is UTF-16 text; save it as UTF-8"
+    if content.container in ("JSON", "CSV", "Parquet"):
+        return "the file holds no records"
     return "the file is not JSON, CSV or Parquet, plain or in gzip or zstd"
 
 

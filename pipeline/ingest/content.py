@@ -12,6 +12,7 @@ from typing import BinaryIO, Literal, Self, cast
 from xxhash import xxh3_64_intdigest
 
 from pipeline.ingest.compression import CHUNK_BYTES, ChunkStream, compression_of, unpack
+from pipeline.ingest.csv_header import find_header
 from pipeline.ingest.sources import STANDARD_INPUT
 from pipeline.store.files import Entry, files_at
 
@@ -26,9 +27,6 @@ FINGERPRINT_BYTES = 4096  # of a file that has no first line
 BLANK = re.compile(rb"(?:\xef\xbb\xbf)?[\s\0]*+")
 ARRAY = re.compile(rb"\[\s*+(?:\[\s*+)?(?:[{\]]|\Z)")
 RECORD_LINE = re.compile(rb'\n(?:\S++ )?\{\s*+"')
-CSV_HEADER = re.compile(
-    rb'(?:"?[A-Za-z_@][\w.@ ()\[\]/-]*+"?)?(?:[,;\t] ?"?[A-Za-z_@][\w.@ ()\[\]/-]*+"?)++\r?(?:\n|\Z)'
-)
 
 
 class Content:
@@ -117,9 +115,10 @@ def _container(head: bytes, start: int, line_end: int) -> Container | None:
     if head.startswith(b"{", start):
         if not line_end:
             return "JSON" if len(head) >= LONGEST_FIRST_LINE else "JSON lines"
-        whole_line = head[max(start, line_end - 64) : line_end].rstrip().endswith(b"}")
-        return "JSON lines" if whole_line or head.startswith(b"{", line_end) else "JSON"
-    if CSV_HEADER.match(head, start, start + SAMPLE_BYTES) and not head.startswith(b"{", line_end):
+        ending = head[max(start, line_end - 64) : line_end].rstrip()[-1:]
+        # An envelope can have its entries one to a line, after a first line that opens their list.
+        return "JSON lines" if ending == b"}" or (ending != b"[" and head.startswith(b"{", line_end)) else "JSON"
+    if find_header(head[:SAMPLE_BYTES]):
         return "CSV"
     if b"\0" in head[start : start + SAMPLE_BYTES] and not RECORD_LINE.search(head):
         return None

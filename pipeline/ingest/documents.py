@@ -192,8 +192,9 @@ def _value_end(buffer: bytes, at: int, ended: bool = False) -> int | None:
 def _end_of_damage(buffer: bytes, at: int) -> int | None:
     """A value that is not strict JSON ends where its brackets close, or at a line that opens as its own did."""
     opening, depth = _line_opening(buffer, at) or b"\n", 0
+    is_flat = buffer.startswith(b"{" + opening + b'"', at)  # then so do the lines of the objects inside it
     for token in TOKEN.finditer(buffer, at):
-        if token[0] == opening:
+        if token[0] == opening and not (is_flat and buffer[token.start() - 1] in b"[,"):
             return token.start()
         depth, end = _count_brackets(token, depth)
         if end is not None:

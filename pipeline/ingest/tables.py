@@ -1,6 +1,8 @@
 """Records from CSV and Parquet: each row as a JSON object."""
 
 import csv
+import io
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -10,25 +12,33 @@ from typing import Any, BinaryIO
 import msgspec
 
 from pipeline.ingest import record
+from pipeline.ingest.compression import CHUNK_BYTES
 from pipeline.ingest.content import SAMPLE_BYTES, Content
-from pipeline.ingest.lines import skip_line
+from pipeline.ingest.csv_header import find_header
 from pipeline.ingest.record import Record, Unreadable
 
 BATCH_BYTES = 16 << 20
 BATCH_ROWS = 128  # at most: dictionary encoding hides how large rows are
 
+_NUMBER_CHARS = 20
+_GROUPED = re.compile(r"[1-9]\d{0,2}(?:[,\s]\d{3})+(?:\.\d+)?")
+_DECIMAL_COMMA = re.compile(r"[1-9]\d{0,2}(?:[.\s]\d{3})+(?:,\d+)?|\d+,\d+")
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
 def csv_records(content: Content) -> Iterator[Record]:
-    header = content.head[:SAMPLE_BYTES].lstrip().partition(b"\n")[0].decode(errors="replace")
+    if not (header := find_header(content.head[:SAMPLE_BYTES])):
+        return
     csv.field_size_limit(record.MAX_RECORD_BYTES)
     text = _Text(content.stream())
-    rows = csv.reader(text, delimiter=max(",;\t", key=header.count))
-    names: list[str] = []
+    for _ in range(header.lines_above):
+        next(text)
+    rows = csv.reader(text, delimiter=header.delimiter, skipinitialspace=True)
+    heading = next(rows)
+    names = [name.strip() for name in heading]
     in_refused_row = False  # whose further lines look like short rows
     while True:
-        offset, line = text.offset, rows.line_num + 1
+        offset, line = text.offset, text.lines + 1
         try:
             row = next(rows, None)
         except csv.Error as error:
@@ -37,35 +47,45 @@ def csv_records(content: Content) -> Iterator[Record]:
             continue
         if row is None:
             return
-        if not any(row) or row == names:
+        if not any(map(str.strip, row)) or row == heading:
             continue
-        if not names:
-            names = row
-        elif len(row) == len(names):
+        if len(row) == len(names):
             in_refused_row = False
-            yield offset, line, _encode(dict(zip(names, row, strict=True)))
+            cells = (_ungrouped(cell, header.delimiter) if len(cell) < _NUMBER_CHARS else cell for cell in row)
+            yield offset, line, _encode(dict(zip(names, cells, strict=True)))
         elif not in_refused_row:
             yield offset, line, Unreadable(f"the row has {len(row)} cells and the header has {len(names)}")
+
+
+def _ungrouped(cell: str, delimiter: str) -> str:
+    """A number as a spreadsheet shows it, such as 12,500. Those with decimal commas part their cells with `;`."""
+    if _GROUPED.fullmatch(cell):
+        return re.sub(r"[,\s]", "", cell)
+    if delimiter == ";" and _DECIMAL_COMMA.fullmatch(cell):
+        return re.sub(r"[.\s]", "", cell).replace(",", ".")
+    return cell
 
 
 class _Text:
     """Lines of text of bounded length, for the CSV reader."""
 
     def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
-        self.offset = 0
+        self._text = io.TextIOWrapper(stream, encoding="utf-8", errors="replace", newline="")
+        self.offset = self.lines = 0
 
     def __iter__(self) -> "_Text":
         return self
 
     def __next__(self) -> str:
-        if not (line := self._stream.readline(record.MAX_RECORD_BYTES + 1)):
+        if not (line := self._text.readline(record.MAX_RECORD_BYTES + 1)):
             raise StopIteration
         self.offset += len(line)
+        self.lines += 1
         if len(line) > record.MAX_RECORD_BYTES:
-            self.offset += 0 if line.endswith(b"\n") else skip_line(self._stream)
+            while line and not line.endswith(("\n", "\r")):
+                line = self._text.readline(CHUNK_BYTES)
             raise csv.Error(record.TOO_LARGE.cause)
-        return line.decode("utf-8-sig", errors="replace")
+        return line.removeprefix("\ufeff")  # also where files were joined
 
 
 def parquet_records(content: Content) -> Iterator[Record]:

@@ -14,7 +14,7 @@ BEDROCK_IDS = {
 def rewrite(source, log_format, target):
     """Write a file of native records in another format: as JSON lines, or as one document for HAR."""
     with source.open(encoding="utf-8") as lines, target.open("w", encoding="utf-8") as out:
-        rows = (json.dumps(row) for n, line in enumerate(lines) for row in WRITERS[log_format](json.loads(line), n))
+        rows = (json.dumps(row) for n, line in enumerate(lines) for row in rows_for(json.loads(line), n, log_format))
         if log_format == "har":
             out.write('{"log": {"version": "1.2", "entries": [\n' + next(rows, ""))
             out.writelines(f",\n{row}" for row in rows)
@@ -22,6 +22,12 @@ def rewrite(source, log_format, target):
         else:
             out.writelines(f"{row}\n" for row in rows)
     return target
+
+
+def rows_for(record, number, log_format):
+    """Neither cloud serves OpenAI's own models, so those calls stay as they are."""
+    is_elsewhere = log_format in ("bedrock", "vertex") and not is_claude(record)
+    return [record] if is_elsewhere else WRITERS[log_format](record, number)
 
 
 def started(record):

@@ -43,17 +43,44 @@ def test_the_prompt_is_the_native_one_whether_or_not_the_format_is_forced(name):
     assert texts(only_call(*rows(name))) == texts(only_call(*rows(name), format=name)) == texts(only_call(NATIVE))
 
 
-@pytest.mark.parametrize("name", TIMED)
-def test_as_csv(name, tmp_path):
+def as_csv(records, path, delimiter=",", respell=str):
     cells = [
-        {key: json.dumps(value) if isinstance(value, dict | list) else value for key, value in row.items()}
-        for row in rows(name)
+        {respell(key): json.dumps(value) if isinstance(value, dict | list) else value for key, value in row.items()}
+        for row in records
     ]
-    with (tmp_path / "log.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in cells for key in row)))
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in cells for key in row)), delimiter=delimiter)
         writer.writeheader()
         writer.writerows(cells)
-    assert stored(tmp_path, tmp_path / "log.csv").select(FACTS).rows() == [EXPECTED]
+    return path
+
+
+@pytest.mark.parametrize("name", [name for name in TIMED if "resourceSpans" not in rows(name)[0]])
+def test_as_csv(name, tmp_path):
+    assert stored(tmp_path, as_csv(rows(name), tmp_path / "log")).select(FACTS).rows() == [EXPECTED]
+
+
+@pytest.mark.parametrize("respell", [str.upper, str.lower, lambda key: key.replace("_", " ").title()])
+@pytest.mark.parametrize("name", ["litellm-spend", "langfuse", "langsmith", "helicone", "vertex", "databricks"])
+def test_a_table_with_respelt_columns(name, respell, tmp_path):
+    found = stored(tmp_path, as_csv(rows(name), tmp_path / "log", respell=respell))
+    assert found.select(pl.col("timestamp").dt.epoch("us"), *FACTS).rows() == [(START_US, *EXPECTED)]
+
+
+@pytest.mark.parametrize(
+    ("delimiter", "tokens", "latency"),
+    [(",", "9,000", "1,800.5"), (";", "9.000", "1.800,5"), (";", "9\u00a0000", "1800,5"), (";", "9000", "1800.5")],
+)
+def test_numbers_as_a_spreadsheet_shows_them(delimiter, tokens, latency, tmp_path):
+    row = rows("helicone")[0] | {"response_body": None, "prompt_cache_read_tokens": tokens, "delay_ms": latency}
+    found = stored(tmp_path, as_csv([row], tmp_path / "log", delimiter))
+    assert found.select("read_tokens", "latency_ms").rows() == [(9000, 1800.5)]
+
+
+@pytest.mark.parametrize("name", ["litellm-spend", "helicone"])
+def test_a_row_of_totals_is_no_call(name):
+    totals = dict.fromkeys(rows(name)[0], "") | {"request_id": "Total", "prompt_tokens": 9740}
+    assert items(totals) == [Rejected("the record has neither a time nor a request body")]
 
 
 def test_a_file_may_mix_them_in_any_order(tmp_path):

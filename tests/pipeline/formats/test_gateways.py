@@ -250,6 +250,7 @@ def test_bedrock_body_object_is_read_into_its_call_and_not_as_one(tmp_path):
     [
         ("22/data/4f2a_output.json.gz", True),
         ("AWSLogs/amazon-bedrock-logs-permission-check", True),
+        ("copy/data/1a28bf3d-1ee9-42f0-91a8-7835769fb2f4_input.json.gz", True),
         ("data/calls.json", False),
         ("data/batch_input.jsonl", False),
     ],

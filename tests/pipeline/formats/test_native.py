@@ -94,7 +94,7 @@ def test_failed_unless_billed(fields, failed):
         (NATIVE | {"timestamp": "01/02/2027"}, "ambiguous", True),
         (b'{"request": {"messa', "not valid JSON", False),
         (b"\xff\xfe\x00", "not valid JSON", False),
-        (b'{"request":' + b"[" * 100_000, "nested too deeply", False),
+        (b'{"request":' + b"[" * 100_000, "nested more than 200", False),
         (b"42", "unexpected JSON", False),
         ({"name": "a-package", "version": "1.0"}, "no known format", False),
         ({"messages": {"hello": "Bonjour"}}, "no known format", False),
@@ -108,7 +108,7 @@ def test_a_bad_record_costs_only_itself(record, reason, recognised):
     assert bad.recognised is recognised
 
 
-def test_an_embedding_is_no_prompt():
-    assert (
-        items(NATIVE, NATIVE | {"request": {"model": "text-embedding-3-small", "input": "parcel"}})[1] == NOT_A_PROMPT
-    )
+def test_an_embedding_counts_only_if_it_was_billed():
+    embedding = NATIVE | {"request": {"model": "text-embedding-3-small", "input": "parcel"}}
+    _, billed, unbilled = items(NATIVE, embedding, without(embedding, "response"))
+    assert (counts(billed), unbilled) == ((9740, 9000, 700), NOT_A_PROMPT)

@@ -55,7 +55,7 @@ def test_a_chosen_field_replaces_the_defaults():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"format": "litelm"}, "Choose from: batch, bedrock"),
+        ({"format": "litelm"}, "Did you mean 'litellm'"),
         ({"agent": "request.headers.Authorization"}, "credential"),
         ({"formats": {"mine": FieldPaths(timestamp="at")}}, r"\[formats.mine\] needs a `request` path"),
     ],
@@ -69,7 +69,7 @@ def test_forcing_a_format():
     unmarked = without(HELICONE, "response_status")
     assert not items(unmarked)[0].recognised
     assert counts(only_call(unmarked, format="helicone")) == (9740, 9000, 700)
-    assert "neither a request body nor usage" in items({"level": "info"}, format="litellm")[0].reason
+    assert "neither a request body nor usage" in items({"timestamp": 1}, format="bedrock")[0].reason
 
 
 @pytest.mark.parametrize(
