@@ -44,8 +44,7 @@ def lint(*paths: str | os.PathLike[str], model: str | None = None) -> list[Hit]:
     """The hits in these files and folders."""
     report = lint_paths(map(Path, paths), model)
     if report.failed:
-        problem = report.problems[0]
-        raise CacheleakError(f"{problem.source}{f', line {problem.line}' if problem.line else ''}: {problem.cause}.")
+        raise CacheleakError(" ".join(report.complaints()[:5]))
     return report.hits
 
 

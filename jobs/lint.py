@@ -42,11 +42,14 @@ def lint(
     \b
     cacheleak lint prompts/ src/ --model claude-sonnet-4-5 --calls-per-day 20000
     """
+    from pipeline.executors import open_executor
     from pipeline.lint.run import lint_paths
 
     if calls_per_day is not None and not (model and math.isfinite(calls_per_day)):
         raise click.UsageError("--calls-per-day takes a number, and needs --model to find the price.")
-    report = lint_paths(paths, model, detect=detect)
+    # A hook is given a few files at a time, by a program that runs several hooks at once.
+    with open_executor(None if any(path.is_dir() for path in paths) else 1) as executor:
+        report = lint_paths(paths, model, detect=detect, executor=executor)
     hits = [
         hit for hit in report.hits if hit.rule not in ignore and (hit.tokens_after >= min_tokens or hit.more_follows)
     ]
@@ -60,9 +63,8 @@ def lint(
         if github or os.environ.get("GITHUB_ACTIONS") == "true":
             lines = [_annotation(hit) for hit in hits] if github else [*lines, *map(_annotation, hits)]
         click.echo("\n".join([*lines, f"{counted(len(hits), 'hit')} in {counted(report.files, 'file')}."]))
-    for problem in report.problems:
-        place = problem.source if problem.line is None else f"{problem.source}, line {problem.line}"
-        warn(f"{'Error' if report.failed else 'Warning'}: {place}: {problem.cause}.")
+    for complaint in report.complaints():
+        warn(f"{'Error' if report.failed else 'Warning'}: {complaint}")
     if report.failed or hits:
         raise SystemExit(2 if report.failed else 1)
 
@@ -95,4 +97,6 @@ def _line(hit: "Hit") -> str:
 def _annotation(hit: "Hit") -> str:
     path = printable(hit.path).replace("%", "%25").replace(":", "%3A").replace(",", "%2C")
     place = f"file={path},line={hit.line},col={hit.column},title=cacheleak {hit.rule}"
-    return f"::warning {place}::{_message(hit).replace('%', '%25')}"
+    # GitHub shows ten of each level, so white space must not crowd out the rest.
+    level = "notice" if RULES[hit.rule].strikes == "edit" else "warning"
+    return f"::{level} {place}::{_message(hit).replace('%', '%25')}"

@@ -29,6 +29,7 @@ class Site(NamedTuple):
 class Calls(Expressions):
     def __init__(self, source: str, graph: Graph) -> None:
         super().__init__(source, graph)
+        self.imported: dict[str, str] = {}  # "choice": "random.choice"
         self.loop_order: list[Value] = []  # what the enclosing loop brings to all that it appends
 
     @abstractmethod
@@ -43,7 +44,14 @@ class Calls(Expressions):
 
     def call(self, node: Node) -> Value:
         function, listed = child(node, "function", "constructor"), child(node, "arguments")
+        if function is not None and function.type == "list_splat":  # the grammar reads `[*f(x)]` as `[(*f)(x)]`
+            return self.ordered(node, self._called(node, children(function)[0], listed))
+        return self._called(node, function, listed)
+
+    def _called(self, node: Node, function: Node | None, listed: Node | None) -> Value:
         callee = self.dotted(function)
+        first_link, dot, rest = callee.partition(".")
+        callee = self.imported.get(first_link, first_link) + dot + rest
         method = callee.rpartition(".")[2]
         if listed is not None and listed.type == "template_string":
             text = self.value(listed)
@@ -62,8 +70,16 @@ class Calls(Expressions):
             or self._made(site, owner)
             or self._sent(site)
             or self._handed_on(site, owner)
-            or variable(self.graph, callee, node.byte_range)
+            or self._looked_up(site)
         )
+
+    def _looked_up(self, site: Site) -> Value:
+        """Only names tell what it is."""
+        key = self.code(site.arguments[0]) if site.method == "get" and site.arguments else ""
+        name = site.callee.removesuffix("get") + key[1:-1] if key.startswith(("'", '"')) else site.callee
+        value = variable(self.graph, name, site.node.byte_range)
+        value.open_ended = value.open_ended or site.method in library.READS_A_FILE
+        return value
 
     def _grown(self, site: Site) -> Value | None:
         if site.receiver is None or not site.values:
@@ -101,6 +117,8 @@ class Calls(Expressions):
             return self._serialised(site.node, site.arguments[0], site.values[0])
         if site.callee in library.SETS or (site.method in library.SET_METHODS and owner.unordered):
             return Value(unordered=True)
+        if site.method == "sort" and site.arguments and "Math.random" in self.code(site.arguments[0]):
+            return self.append(site.receiver, [self.graph.fault("random_value", site.node.byte_range)], first=True)
         if site.method == "sort" and owner.in_set_order:
             owner.excused = True
         return None

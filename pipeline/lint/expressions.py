@@ -19,7 +19,7 @@ _USES_MODEL = re.compile(
 _LONGEST_CODE = 200  # of a name or a format, which are matched as text
 _FEWEST_PROMPT_CHARS = 40  # below this, a "prompt" in code that names no model is a shell's or a dialog's
 _NAMES = frozenset(("identifier", "this", "shorthand_property_identifier"))
-_MEMBERS = frozenset(("attribute", "member_expression", "subscript", "subscript_expression"))
+MEMBERS = frozenset(("attribute", "member_expression", "subscript", "subscript_expression"))
 # In the provider's order.
 _REQUEST_KEYS = (
     *("tools", "system", "systemPrompt", "system_prompt", "system_instruction", "systemInstruction", "instructions"),
@@ -52,7 +52,7 @@ class Expressions(ABC):
     def dotted(self, node: Node | None) -> str:
         """`a.b["c"]` as "a.b.c"; it starts with a dot where the first link is not a name."""
         links: list[str] = []
-        while node is not None and node.type in _MEMBERS and len(links) < 6:
+        while node is not None and node.type in MEMBERS and len(links) < 6:
             links.append(self.code(child(node, "attribute", "property", "subscript", "index")).strip("\"'"))
             node = child(node, "object", "value")
         return ".".join([self.code(node) if node is not None and node.type in _NAMES else "", *reversed(links)])
@@ -143,6 +143,8 @@ class Expressions(ABC):
             return values[-1]
         if operator == "%":
             return self.fill(values[0], values[1].fields or {}, [part for part, _ in values[1].parts] or values[1:])
+        if operator == "*" and values[0].chars and (times := self.code(operands[0])[:9]).isdecimal():
+            return self.graph.join([values[0], Value(chars=values[0].chars * max(int(times) - 1, 0), constant=True)])
         if operator in ("|", "&", "-", "^") and any(value.unordered for value in values):
             return Value(unordered=True)
         return next((value for value in values if value.varies and operator in ("-", "*", "/", "//")), Value())

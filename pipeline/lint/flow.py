@@ -4,13 +4,15 @@ from collections.abc import Callable
 
 from tree_sitter import Node
 
+from pipeline.lint import library
 from pipeline.lint.calls import Calls
-from pipeline.lint.expressions import ANONYMOUS_FUNCTIONS
+from pipeline.lint.expressions import ANONYMOUS_FUNCTIONS, MEMBERS
 from pipeline.lint.graph import Graph, Value
 from pipeline.lint.scopes import Function, Scope
 from pipeline.lint.syntax import child, children
 
 _DEEPEST_CALLS = 6
+_INERT = frozenset(("string", "comment", "type_annotation", "interface_declaration", "type_alias_declaration"))
 _SET_TYPES = ("set", "frozenset", "Set", "FrozenSet", "AbstractSet")
 
 
@@ -29,8 +31,12 @@ class Flow(Calls):
         return _READERS.get(node.type, Flow.walk)(self, node) if node is not None else Value()
 
     def walk(self, node: Node) -> Value:
+        """Reads code whose value nothing takes, for the assignments and calls in it."""
         for inner in node.named_children:
-            self.value(inner)
+            if (kind := inner.type) in MEMBERS:
+                self.walk(inner)
+            elif inner.child_count and kind not in _INERT:
+                self.value(inner)
         return Value()
 
     def define(self, node: Node, name: str = "") -> Function:
@@ -61,6 +67,27 @@ class Flow(Calls):
             returns = function.returns
             function.result = returns[0] if len(returns) == 1 else self.graph.either(returns or [Value()])
         return function.result or Value()
+
+    def imports(self, node: Node) -> Value:
+        """Notes the library's own names for what a file imports from it."""
+        module = self.code(child(node, "module_name"))
+        for item in node.children_by_field_name("name") if node.type != "import_specifier" else [node]:
+            name = self.code(child(item, "name") or item)
+            known = module in library.PYTHON_MODULES
+            self.imported[self.code(child(item, "alias")) or name] = f"{module}.{name}" if known else name
+        return self.walk(node) if child(node, "source") else Value()
+
+    def decorated(self, node: Node) -> Value:
+        """A function under `@agent.system_prompt` builds one, whatever its name."""
+        *decorators, definition = children(node)
+        if definition.type != "function_definition":
+            return self.value(definition)
+        function = self.define(definition)
+        for decorator in decorators:
+            if (name := self.code(decorator)).endswith((".system_prompt", ".instructions")):
+                function.name = name
+            self.walk(decorator)
+        return Value()
 
     def returned(self, node: Node) -> Value:
         value = self.value(next(iter(children(node)), None))
@@ -160,6 +187,8 @@ _READER_ROWS: tuple[tuple[Callable[[Flow, Node], Value], str], ...] = (
     (Flow.assignment, "variable_declarator assignment_expression augmented_assignment_expression"),
     (Flow.branches, "if_statement"),
     (Flow.loop, "for_statement for_in_statement list_comprehension set_comprehension generator_expression"),
+    (Flow.imports, "import_statement import_from_statement import_specifier"),
+    (Flow.decorated, "decorated_definition"),
     (Flow.returned, "return_statement"),
     (Flow.class_body, "class_definition class_declaration abstract_class_declaration"),
     (_definition, "function_definition lambda function_declaration generator_function_declaration"),

@@ -105,7 +105,7 @@ class Graph:
             if (argument := arguments.get(name)) is not None:
                 placed.append((argument, place))
                 chars += argument.chars
-                hole.excused = hole.excused or argument.varies or argument.constant
+                hole.excused = hole.excused or argument.varies or argument.constant or argument.rule is not None
         value = self.compose(chars, placed)
         value.unordered, value.fields = template.unordered, template.fields
         if template in self._prompts:
@@ -139,7 +139,9 @@ class Graph:
             place = places.get(value)
             if place is None or value.excused:
                 continue
-            if value.rule and not place.harmless:
+            # JSON with no more than a label behind it is the message's own data.
+            data = value.rule == "unsorted_json" and place.behind < _TAIL_CHARS and not place.open_ended
+            if value.rule and not (place.harmless or data):
                 yield value, place
             for part, inner in value.parts:
                 found = inner.within(place)

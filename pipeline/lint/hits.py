@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from pipeline.errors import BadRecord
-from pipeline.lint.documents import read_document
+from pipeline.lint.documents import read_document, syntax_error_line
 from pipeline.lint.files import DOCUMENTS, GRAMMARS
 from pipeline.lint.flow import Flow
 from pipeline.lint.graph import Graph
@@ -44,24 +44,27 @@ def lint_source(source: str, path: str, model: str | None = None, *, all_prompts
     """`path` says what kind of file it is. With `all_prompts`, text is a prompt even if it does not read like one."""
     graph, suffix = Graph(), PurePath(path).suffix.lower()
     strings: list[tuple[int, int]] = []
-    error = None
+    error_line = None
     if suffix in GRAMMARS:
         root, flow = parse(source, GRAMMARS[suffix]), Flow(source, graph)
-        error, strings = first_error(root), flow.strings
+        strings = flow.strings
+        if (offset := first_error(root)) is not None:
+            error_line = source.count("\n", 0, offset) + 1
         try:
             flow.read(root)
         except RecursionError:
             raise BadRecord("nested too deeply") from None
-        if not (all_prompts or graph.has_prompts):
-            error = None
     elif suffix in DOCUMENTS:
-        read_document(source, graph, all_prompts=all_prompts)
+        read_document(source, suffix, graph, all_prompts=all_prompts)
+        error_line = syntax_error_line(source, suffix) if all_prompts else None
     else:
         graph.mark_prompt(literal(graph, source, 0, len(source)))
+    if not (all_prompts or graph.has_prompts):
+        error_line = None
 
     faults = sorted(graph.faults(), key=lambda fault: (fault[0].span, -fault[1].behind))
-    if not faults and error is None:
-        return Linted([], None)
+    if not faults:
+        return Linted([], error_line)
     starts = [0, *(match.end() for match in re.finditer("\n", source))]
     silenced = set(_silenced(source, starts, strings))
     hits: dict[tuple[int, RuleName], Hit] = {}
@@ -73,7 +76,9 @@ def lint_source(source: str, path: str, model: str | None = None, *, all_prompts
             text = source[start : min(end, start + _EXCERPT_CHARS)].partition("\n")[0]
             hit = Hit(path, line, start - starts[line - 1] + 1, rule, tokens, RULES[rule].fix, text, place.open_ended)
             hits.setdefault((start, rule), hit)
-    return Linted(list(hits.values()), None if error is None else bisect_right(starts, error))
+    # A clock that is shown both whole and as a date is one fault.
+    distinct = [hit for (at, rule), hit in hits.items() if rule != "current_date" or (at, "current_time") not in hits]
+    return Linted(distinct, error_line)
 
 
 def _silenced(source: str, starts: list[int], strings: list[tuple[int, int]]) -> Iterator[tuple[int, str]]:

@@ -1,11 +1,12 @@
 """The library calls that make a changing value, and those that hand one on."""
 
 import re
+from functools import lru_cache
 
 from pipeline.lint.rules import RuleName
 
 _SOURCES: tuple[tuple[re.Pattern[str], RuleName], ...] = (
-    (re.compile(r"(?:.*\.)?(?:date\.today|Now\.plainDateISO)"), "current_date"),
+    (re.compile(r"(?:.*\.)?(?:(?:date|pendulum)\.today|Now\.plainDateISO)"), "current_date"),
     (
         re.compile(
             r"(?:.*\.)?(?:now|utcnow|[dD]atetime\.today|time_ns|Now\.\w+|DateTime\.(?:utc|local))"
@@ -31,6 +32,8 @@ CLOCKS_WITHOUT_ARGUMENTS = re.compile(
 )
 SERIALISERS = frozenset(("json.dumps", "orjson.dumps", "ujson.dumps", "simplejson.dumps", "JSON.stringify"))
 SORTED_KEYS = re.compile(r"sort_keys ?= ?(?!False)|OPT_SORT_KEYS|(?i:sort\w{0,20}\()")
+PYTHON_MODULES = frozenset(("random", "secrets", "time", "json", "orjson", "ujson", "numpy.random"))
+READS_A_FILE = frozenset(("read", "read_text", "readFileSync"))
 SETS = frozenset(("set", "frozenset"))
 SET_METHODS = frozenset(("union", "intersection", "difference", "symmetric_difference"))
 ITERATORS = frozenset(("list", "tuple", "map", "filter", "enumerate", "join", "str"))
@@ -61,6 +64,7 @@ _DAY_ONLY = re.compile(
 _TIME_OF_DAY = re.compile(r"%-?[HIMSTXcRrsf]|HH|hh|:mm|\bhour\b|timeStyle")
 
 
+@lru_cache(maxsize=4096)
 def rule_for_call(callee: str) -> RuleName | None:
     return next((rule for pattern, rule in _SOURCES if pattern.fullmatch(callee)), None)
 

@@ -17,7 +17,8 @@ _TIME = re.compile(
 _DATE = re.compile(rf"(?:.* )?(?:todays?|(?:{_NOW}|todays) date|current day)(?: (?:str|string|utc|iso|local))?")
 _NEW_ID = re.compile(r"(?:.* )?(?:(?:request|trace|correlation) (?:id|uuid)|nonce)")
 _PERSONAL = re.compile(
-    r"(?:.* )?(?:(\w+) (?:id|uuid|(?:first |last |full |display )?name|email|plan|tier)|username|tenant)"
+    r"(?:.* )?(?:(?!(?:first|last|full|display) name)(\w+) "
+    r"(?:id|uuid|(?:first |last |full |display )?name|email|plan|tier)|username|tenant)"
 )
 # These introduce a personal value in prose, but own none in code: `client.name`, `plan.id`, `company_name`.
 _NOT_OWNERS = frozenset(("name", "email", "plan", "client", "company", "member"))
@@ -27,10 +28,12 @@ _PROMPT = re.compile(
     r"(?: (?:template|tmpl|text|str|string|parts|lines|sections|content|prefix|header|base|v))*"
     r"|(?:system|user) template"
 )
-_MAYBE_PROMPT = re.compile(r"(?:.* )?(?:instructions?|preamble|persona|backstory)(?: template| text)?|system")
+_MAYBE_PROMPT = re.compile(r"(?:.* )?(?:instructions?|preamble|persona|backstory)(?: template| text)?")
 _TOOLS = re.compile(r"(?:.* )?(?:tools|tool (?:list|definitions|defs|schemas|specs))")
+_FILTER = re.compile(r"\b(?:exclude|ignore|disable|allow|block|deni|deny|protect|miss|unknown|skip)")
 _HISTORY = re.compile(r"(?:.* )?(?:history|messages|conversation|turns|transcript)")
 _STABLE_TEXT = re.compile(r"(?:.* )?(?:system prompt|base prompt|instructions|rules|guidelines|policy|policies)")
+_CONSTANT_TEXT = re.compile(r"(?:.* )?(?:text|template|docs|manual|guide|faq|examples|knowledge(?: base)?|context)")
 _PER_REQUEST = re.compile(
     r"(?:.* )?(?:results?|responses?|outputs?|inputs?|messages?|msg|history|errors?|args|arguments|content|events?"
     r"|payload|observations?|quer(?:y|ies)|questions?|answers?|transcript|conversation)(?: .*)?"
@@ -61,20 +64,25 @@ def rule_for_variable(name: str) -> RuleName | None:
 
 def names_prompt(name: str, file_uses_model: bool) -> bool:
     spoken = words(name)
-    return bool(_PROMPT.fullmatch(spoken) or (file_uses_model and _MAYBE_PROMPT.fullmatch(spoken)))
+    maybe = _MAYBE_PROMPT.fullmatch(spoken) or name.rpartition(".")[2].lower() == "system"
+    return bool(_PROMPT.fullmatch(spoken) or (file_uses_model and maybe))
 
 
 def names_tools(name: str) -> bool:
-    return bool(_TOOLS.fullmatch(words(name)))
+    """Not a list that only says which tools to leave in or out."""
+    return bool(_TOOLS.fullmatch(words(name))) and not _FILTER.search(words(name))
 
 
+@lru_cache(maxsize=4096)
 def names_history(name: str) -> bool:
     return bool(_HISTORY.fullmatch(words(name)))
 
 
+@lru_cache(maxsize=4096)
 def names_stable_text(name: str) -> bool:
     """Text that is defined elsewhere, so that its length is unknown."""
-    return bool(_STABLE_TEXT.fullmatch(words(name)) or (name.isupper() and names_prompt(name, True)))
+    constant = name.isupper() and (names_prompt(name, True) or _CONSTANT_TEXT.fullmatch(words(name)))
+    return bool(constant or _STABLE_TEXT.fullmatch(words(name)))
 
 
 def names_request_data(name: str) -> bool:

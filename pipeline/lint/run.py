@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pipeline.errors import BadRecord, CacheleakError
+from pipeline.executors import run_shards
 from pipeline.lint import files
 from pipeline.lint.hits import Hit, Linted, lint_source
 from pipeline.lint.text import opens_system_prompt
@@ -16,6 +19,7 @@ _PROMPT_WORDS = re.compile(
     r"prompt|role|system|instruction|preamble|persona|backstory|tool|you are|you're|act as|model|llm|agent|schema"
     r"|parameters|message\(|messages\.|completion|generate|responses\.|converse|\(.(?:user|human|developer)"
 )
+_BATCH_FILES = 200  # fewer are not worth starting a process for
 _OPENING_CHARS = 400
 _MINIFIED_LINE_CHARS = 500
 
@@ -26,14 +30,31 @@ class LintReport(NamedTuple):
     problems: list[Problem]
     failed: bool  # a file that was asked for by name is unreadable, or more than a tenth of all are
 
+    def complaints(self) -> list[str]:
+        return [f"{each.source}{f', line {each.line}' if each.line else ''}: {each.cause}." for each in self.problems]
 
-def lint_paths(paths: Iterable[Path], model: str | None = None, *, detect: bool = False) -> LintReport:
+
+def lint_paths(
+    paths: Iterable[Path], model: str | None = None, *, detect: bool = False, executor: Executor | None = None
+) -> LintReport:
     """A named file is taken to hold prompts. With `detect`, it is judged as one found in a folder would be."""
+    found = list(dict(_candidates(paths, detect)).items())
+    if not found and not detect:
+        raise CacheleakError(
+            "Found no prompt, template, Python or JavaScript file. Name a file to lint it as a prompt."
+        )
+    batches = [found[start : start + _BATCH_FILES] for start in range(0, len(found), _BATCH_FILES)]
+    reports = list(run_shards(executor, partial(_lint_batch, model), batches))
+    problems = [problem for report in reports for problem in report.problems]
+    failed = any(report.failed for report in reports) or (len(problems) > len(found) / 10 and not detect)
+    return LintReport([hit for report in reports for hit in report.hits], len(found), problems, failed)
+
+
+def _lint_batch(model: str | None, batch: list[tuple[Path, str | None]]) -> LintReport:
     hits: list[Hit] = []
     problems: list[Problem] = []
-    count, failed = 0, False
-    for path, label in dict(_candidates(paths, detect)).items():
-        count += 1
+    failed = False
+    for path, label in batch:
         try:
             linted = _lint_file(path, label, model)
             hits += linted.hits
@@ -43,11 +64,7 @@ def lint_paths(paths: Iterable[Path], model: str | None = None, *, detect: bool 
         except BadRecord as error:
             problems.append(Problem(source=str(path), cause=str(error)))
         failed = failed or label is None
-    if not count and not detect:
-        raise CacheleakError(
-            "Found no prompt, template, Python or JavaScript file. Name a file to lint it as a prompt."
-        )
-    return LintReport(hits, count, problems, failed or (len(problems) > count / 10 and not detect))
+    return LintReport(hits, len(batch), problems, failed)
 
 
 def _candidates(paths: Iterable[Path], detect: bool) -> Iterator[tuple[Path, str | None]]:
@@ -79,6 +96,6 @@ def _lint_file(path: Path, label: str | None, model: str | None) -> Linted:
             return Linted([], None)
     elif suffix in files.TEXTS and not (all_prompts or opens_system_prompt(source[:_OPENING_CHARS])):
         return Linted([], None)
-    if "\0" in source and suffix not in files.GRAMMARS:
-        raise BadRecord("not UTF-8 text; save it as UTF-8")
+    if "\0" in source and (label is None or suffix not in files.GRAMMARS):
+        raise BadRecord("holds NUL bytes, so it is not plain text; save it as UTF-8")
     return lint_source(source, str(path), model, all_prompts=all_prompts)

@@ -52,6 +52,12 @@ def test_a_folder_gives_only_its_prompts(cacheleak, write):
     ]
 
 
+def test_many_files_give_their_hits_in_order(cacheleak, write):
+    names = [f"app/{number:03}.py" for number in range(450)]
+    write(dict.fromkeys(names, CODE))
+    assert [hit["path"] for hit in hits_of(cacheleak("lint", "app", "--json"))] == names
+
+
 def test_the_hook_judges_the_files_that_it_is_given(cacheleak, write):
     [hook] = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
     command = hook["entry"].split()[1:]
@@ -89,6 +95,12 @@ def test_annotations_are_escaped(cacheleak, write):
     assert annotation.startswith("::warning file=a%2Cb\\n%3A%3Ac.txt,line=1,col=15,title=cacheleak iso_timestamp::")
 
 
+def test_white_space_is_only_a_notice(cacheleak, write, monkeypatch):
+    write({"a.txt": "Be brief. \n" + "word " * 50})
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    assert cacheleak("lint", "a.txt").stdout.splitlines()[1].startswith("::notice file=a.txt,line=1,col=10,")
+
+
 @pytest.mark.parametrize("options", [("--ignore", "iso_timestamp"), ("--min-tokens", 5000)])
 def test_hits_can_be_left_out(cacheleak, write, options):
     write({"a.txt": PROMPT})
@@ -101,6 +113,9 @@ def test_hits_can_be_left_out(cacheleak, write, options):
     [
         pytest.param({"a.py": "x = 1\ndef (:\n"}, ["a.py"], "a.py, line 2: syntax error", id="Python"),
         pytest.param({"a.ts": "\nconst a = `${;"}, ["a.ts"], "a.ts, line 2: syntax error", id="TypeScript"),
+        pytest.param({"a.json": '{\n"system": "Hi",,\n}'}, ["a.json"], "a.json, line 2: syntax error", id="JSON"),
+        pytest.param({"a.toml": 'a = 1\nprompt = """Hi'}, ["a.toml"], "a.toml, line 2: syntax error", id="TOML"),
+        pytest.param({"a.py": CODE.encode("utf-16")}, ["a.py"], "save it as UTF-8", id="UTF-16 code"),
         pytest.param({"a.txt": "\n"}, ["a.txt"], "a.txt: the file is empty", id="empty"),
         pytest.param({"a.txt": PROMPT.encode("utf-16")}, ["a.txt"], "save it as UTF-8", id="UTF-16"),
         pytest.param({"a.txt": "a" * 8_000_001}, ["a.txt"], "longer than the limit", id="too long"),

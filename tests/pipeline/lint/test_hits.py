@@ -24,6 +24,13 @@ TEXTS = {
     "timestamp at the end": ("RULES_TEXT\nNow: 2026-05-24T10:34:00Z.\n", []),
     "timestamp as an example": ("Write times in this format: 2026-05-24T10:34:00Z\nRULES_TEXT", []),
     "timestamp in sample JSON": ('Reply so:\n\n{"at": "2026-05-24T10:34:00Z"}\nRULES_TEXT', []),
+    "timestamp after talk of formats": (
+        "Use this format.\nCurrent time: 2026-05-24T10:34\nRULES_TEXT",
+        ["iso_timestamp"],
+    ),
+    "timestamp after a longer word": ("Give information. It is 2026-05-24T10:34\nRULES_TEXT", ["iso_timestamp"]),
+    "timestamp in a worked example": ("Example:\nCurrent time: 2026-05-24T10:34\nRULES_TEXT", []),
+    "today written out": ("Today is 2026-05-24.\nRULES_TEXT", ["current_date"]),
     "a date alone is a fact": ("The policy changed on 2026-05-24.\nRULES_TEXT", []),
     "uuid": ("Trace 550e8400-e29b-41d4-a716-446655440000\nRULES_TEXT", ["literal_uuid"]),
     "uuid as an example": ("Ids, e.g. 550e8400-e29b-41d4-a716-446655440000\nRULES_TEXT", []),
@@ -32,16 +39,20 @@ TEXTS = {
     "some other date": ("The order was placed on {date}.\nRULES_TEXT", []),
     "jinja user": ("Hello {{user_id}}\nRULES_TEXT", ["per_user_value"]),
     "dotted tenant with a filter": ("For {{ tenant.name | upper }}\nRULES_TEXT", ["per_user_value"]),
+    "first name": ("For {{ user.first_name }} in {{session}}\nRULES_TEXT", ["per_user_value"] * 2),
     "format session": ("In {session_id}\nRULES_TEXT", ["per_user_value"]),
     "shell style": ("In ${sessionId} and $customer_name\nRULES_TEXT", ["per_user_value"] * 2),
     "printf style": ("In %(user_name)s\nRULES_TEXT", ["per_user_value"]),
     "the question is no personal value": ("{{user_input}} {{product_name}}\nRULES_TEXT", []),
     "labels at the end": ("RULES_TEXT\nUser: {{user_id}}\nTime: {{now}}\nQuestion: {{question}}\nAnswer:", []),
     "clock call": ("{{ now() }}\nRULES_TEXT", ["current_time"]),
+    "calls in other braces": ("{uuid.uuid4()} ${new Date()}\nRULES_TEXT", ["random_id", "current_time"]),
+    "a call as advice": ("Prefer datetime.now() to Date.now().\nRULES_TEXT", []),
     "clock tag": ("{% now 'utc' %}\nRULES_TEXT", ["current_time"]),
     "clock cut to a date": ("{{ now().strftime('%Y-%m-%d') }}\nRULES_TEXT", ["current_date"]),
     "request id": ("{{ request_id }}\nRULES_TEXT", ["random_id"]),
     "random filter": ("{{ tips | random }}\nRULES_TEXT", ["random_value"]),
+    "random filter at the end": ("RULES_TEXT\n{{ tips | random }}", []),
     "a condition shows nothing": ("{% if user_id %}Hi{% endif %}{{#if user_id}}\nRULES_TEXT", []),
     "a comment shows nothing": ("{# {{ now() }} #}\nRULES_TEXT", []),
     "ahead of the history": ("RULES_TEXT {{now}}\n{{chat_history}}", ["current_time"]),
@@ -69,6 +80,23 @@ PYTHON = {
     "a variable set again": ('a = uuid4()\na = "x"\nprompt = a + "RULES_TEXT"', []),
     "a constant with a telling name": ('user_id = "demo"\nprompt = f"{user_id} RULES_TEXT"', []),
     "random": ('prompt = f"{random.choice(tones)} RULES_TEXT"', ["random_value"]),
+    "a seeded generator": ('r = random.Random(1)\nprompt = f"{r.choice(tones)} RULES_TEXT"', []),
+    "imported names": (
+        "from random import choice\nfrom uuid import uuid4 as new\nimport time as t\n"
+        'prompt = f"{choice(a)} {new()} {t.time()} RULES_TEXT"',
+        ["random_value", "random_id", "current_time"],
+    ),
+    "a namesake from elsewhere": ('from menu import choice\nprompt = f"{choice(a)} RULES_TEXT"', []),
+    "looked up": ('prompt = ctx.get("tenant_id") + "RULES_TEXT"', ["per_user_value"]),
+    "a record's own time": ('prompt = event.get("timestamp") + event.datetime + "RULES_TEXT"', []),
+    "decorated": ('@agent.system_prompt\ndef add():\n  return f"{time.time()} RULES_TEXT"', ["current_time"]),
+    "keyword set by key": ('import anthropic\nkw["system"] = f"{time.time()} RULES_TEXT"', ["current_time"]),
+    "ahead of a file": ('import openai\nprompt = f"{time.time()}" + path.read_text()', ["current_time"]),
+    "ahead of a constant text": ('import openai\nprompt = f"{time.time()} {KNOWLEDGE_BASE}"', ["current_time"]),
+    "ahead of a constant number": ('import openai\nprompt = f"{time.time()} {MAX_STEPS}"', []),
+    "ahead of repeated text": ('prompt = f"{time.time()}" + "Be brief. " * 50', ["current_time"]),
+    "one hit for a clock shown twice": ('t = time.time()\nprompt = f"{t} {t:%F} RULES_TEXT"', ["current_time"]),
+    "one hit for a value handed on": ('prompt = "{user_id} RULES_TEXT".format(user_id=user_id)', ["per_user_value"]),
     "shuffled examples": ('random.shuffle(shots)\nprompt = "\\n".join(shots) + "RULES_TEXT"', ["random_value"]),
     "attribute of a user": ('def make_prompt(user):\n  return f"For {user.name}: RULES_TEXT"', ["per_user_value"]),
     "format by name": ('T = "{at} RULES_TEXT"\nprompt = T.format(at=datetime.utcnow())', ["current_time"]),
@@ -108,6 +136,7 @@ PYTHON = {
     "sorted": ('prompt = json.dumps(config, indent=2, sort_keys=True) + "RULES_TEXT"', []),
     "not sorted": ('prompt = json.dumps(config, sort_keys=False) + "RULES_TEXT"', ["unsorted_json"]),
     "keys spelled out": ('prompt = json.dumps({"a": a, "b": b}) + "RULES_TEXT"', []),
+    "JSON that is the whole message": ('m = {"role": "user", "content": json.dumps(v) + " Sum this up now."}', []),
     "data that is new anyway": ('prompt = json.dumps(search_results) + "RULES_TEXT"', []),
     "tools from a set": ("c.messages.create(tools=list(set(a) | set(b)), messages=m)", ["set_order"]),
     "tools from a loop over a set": (
@@ -115,6 +144,8 @@ PYTHON = {
         ["set_order"],
     ),
     "tools from a typed set": ("def f(on: set[str]):\n  llm.bind_tools([T[n] for n in on])", ["set_order"]),
+    "tools spread from a set": ("c.messages.create(tools=[*set(a)], messages=m)", ["set_order"]),
+    "tools to leave out": ("import openai\nexcluded_tools = list(set(a))", []),
     "tools from a sorted set": ("c.messages.create(tools=[T[n] for n in sorted(set(a))], messages=m)", []),
     "tools sorted in place": ("import openai\ntools = list(set(a))\ntools.sort()", []),
     "a set that only filters": ("import openai\non = set(a)\ntools = [t for t in ALL if t in on]", []),
@@ -145,6 +176,8 @@ SCRIPTS = {
     "date": ("const prompt = new Date().toISOString().split('T')[0] + 'RULES_TEXT';", ["current_date"]),
     "uuid": ("const id = crypto.randomUUID();\nexport const prompt = dedent`${id} RULES_TEXT`;", ["random_id"]),
     "random": ("let prompt = `${Math.floor(Math.random() * 9)}`;\nprompt += 'RULES_TEXT';", ["random_value"]),
+    "shuffled": ("const prompt = shots.sort(() => Math.random() - 0.5).join('') + 'RULES_TEXT';", ["random_value"]),
+    "renamed import": ("import { v4 as fresh } from 'uuid'; const prompt = `${fresh()} RULES_TEXT`;", ["random_id"]),
     "arrow": ("const buildPrompt = ({ userId }: Props) => `${userId} RULES_TEXT`;", ["per_user_value"]),
     "joined": ("const prompt = [`${req.user?.email}`, 'RULES_TEXT'].filter(Boolean).join('\\n');", ["per_user_value"]),
     "stringify": ("const prompt = `${JSON.stringify(schema)} RULES_TEXT`;", ["unsorted_json"]),
@@ -159,6 +192,19 @@ SCRIPTS = {
 DOCUMENTS = {
     "yaml block": ("system: |\n  For {{user_id}}\n  RULES_TEXT\nb: 1", "a.yaml", ["per_user_value"]),
     "yaml blocks apart": ("a: |\n  RULES_TEXT {{user_id}}\nb: |\n  RULES_TEXT\n", "a.yaml", []),
+    "yaml without quotes": ("system_prompt: For {{user_id}} RULES_TEXT", "a.yaml", ["per_user_value"]),
+    "yaml on the next line": ("system:\n  'It''s {{now}} RULES_TEXT'", "a.yaml", ["current_time"]),
+    "yaml list": ('prompts:\n  - "{{now}} RULES_TEXT"\n  - |\n    {{now}} RULES_TEXT', "a.yaml", ["current_time"] * 2),
+    "yaml under other keys": ("a:\n  - name: b\n    prompt: |\n      {{now}} RULES_TEXT", "a.yaml", ["current_time"]),
+    "yaml comment": ('# prompt: "{{now}} RULES_TEXT"\nb: 1', "a.yaml", []),
+    "messages in a row": (
+        '[{"role": "system", "content": "At {{now}}"}, {"role": "user", "content": "RULES_TEXT"}]',
+        *("a.json", ["current_time"]),
+    ),
+    "conversations apart": (
+        '[[{"role": "system", "content": "At {{now}}"}], [{"role": "system", "content": "RULES_TEXT"}]]',
+        *("a.json", []),
+    ),
     "toml": ('prompt = """\n{{now}}\nRULES_TEXT"""', "a.toml", ["current_time"]),
     "json": ('[{"role": "system", "content": "{{now}} \\"a\\" RULES_TEXT"}]', "a.json", ["current_time"]),
     "json metadata": ('{"saved": "2026-05-24T10:34:00Z", "content": "RULES_TEXT"}', "a.json", []),
@@ -195,6 +241,11 @@ def test_a_timestamp_at_token_200_of_5000_costs_4800():
     assert (hit.line, hit.column, hit.tokens_after) == (1, 801, 4800)
 
 
+def test_other_scripts_take_more_tokens():
+    # 1,000 characters of three bytes each weigh as 3,400 ASCII ones.
+    assert [hit.tokens_after for hit in lint_source("{{now}}" + "語" * 1000, "prompt.txt").hits] == [850]
+
+
 def test_columns_count_characters():
     [hit] = lint_source(f'x = 1\nprompt = f"""日本語\né😀 {{time.time()}} {RULES_TEXT}"""', "app.py").hits
     assert (hit.line, hit.column, hit.text) == (3, 5, "time.time()")
@@ -214,6 +265,8 @@ def test_long_chains_are_not_nesting():
     ("source", "name", "message"),
     [
         pytest.param("x = " + "[" * 5000 + "]" * 5000, "a.py", "nested too deeply", id="brackets"),
+        pytest.param("[" * 200_000, "a.json", "nested too deeply", id="JSON"),
+        pytest.param("a \n" * 1_000_000, "a.txt", "limit of 50,000", id="hits without end"),
         pytest.param("/* " * 20_000, "a.js", "too tangled", id="unclosed comments"),
     ],
 )
