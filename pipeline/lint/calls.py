@@ -79,6 +79,7 @@ class Calls(Expressions):
         name = site.callee.removesuffix("get") + key[1:-1] if key.startswith(("'", '"')) else site.callee
         value = variable(self.graph, name, site.node.byte_range)
         value.open_ended = value.open_ended or site.method in library.READS_A_FILE
+        value.constant = site.method.lower().endswith("schema")  # made from a type, and so the same every time
         return value
 
     def _grown(self, site: Site) -> Value | None:

@@ -135,6 +135,7 @@ PYTHON = {
     "unsorted": ('prompt = json.dumps(config) + "RULES_TEXT"', ["unsorted_json"]),
     "sorted": ('prompt = json.dumps(config, indent=2, sort_keys=True) + "RULES_TEXT"', []),
     "not sorted": ('prompt = json.dumps(config, sort_keys=False) + "RULES_TEXT"', ["unsorted_json"]),
+    "a generated schema": ('s = Order.model_json_schema()\nprompt = json.dumps(s) + "RULES_TEXT"', []),
     "keys spelled out": ('prompt = json.dumps({"a": a, "b": b}) + "RULES_TEXT"', []),
     "JSON that is the whole message": ('m = {"role": "user", "content": json.dumps(v) + " Sum this up now."}', []),
     "data that is new anyway": ('prompt = json.dumps(search_results) + "RULES_TEXT"', []),
