@@ -44,10 +44,11 @@ class Template:
         return sum(map(len, self.stable[: slot + 1])) + sum(map(len, values[:slot]))
 
     def without_labels(self, slots: Sequence[int]) -> "Template":
-        """Without the rest of each short line that holds one of these slots, since it moves with the value."""
+        """Without the rest of each short sentence that holds one of these slots, since it moves with the value."""
         stable = list(self.stable)
         for slot in slots:
-            start, end = stable[slot].rfind("\n") + 1, stable[slot + 1].find("\n") + 1
+            start = max(stable[slot].rfind("\n"), stable[slot].rfind(". ")) + 1
+            end = stable[slot + 1].find("\n") + 1
             if end and (start or not slot) and len(stable[slot]) - start + end <= _LABEL_LINE_CHARS:
                 stable[slot], stable[slot + 1] = stable[slot][:start], stable[slot + 1][end:]
         return Template(tuple(stable))

@@ -32,6 +32,8 @@ def decode(decoder: msgspec.json.Decoder[T], data: Json) -> T:
         raise BadRecord(TOO_DEEP) from None
     except msgspec.ValidationError as error:
         raise BadRecord(f"unexpected JSON: {error}") from None
+    except json.JSONDecodeError as error:
+        raise BadRecord(f"not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}") from None
     except ValueError as error:
         raise BadRecord(f"not valid JSON: {error}") from None
 

@@ -10,18 +10,18 @@ from pathlib import Path
 import click
 import psutil
 
-from tests.benchmarks import desk, formats, inputs, scale, speed
+from tests.benchmarks import accuracy, desk, formats, inputs, scale, speed
 from tests.benchmarks.bench import ROOT, Bench, Unavailable
 
 QUICK = {"main": speed.main, "real": speed.real, "formats": formats.formats, "files": scale.files, "desk": desk.desk}
 SLOW = {"growth": scale.growth, "shapes": scale.shapes, "nights": scale.nights}
 ONE_SHAPE = {name: partial(scale.shapes, names=[name]) for name in inputs.SHAPES}
-SECTIONS = QUICK | SLOW | ONE_SHAPE
+SECTIONS = QUICK | SLOW | ONE_SHAPE | {"agreement": accuracy.agreement}
 
 
 @click.command(
     help=f"{__doc__}\n\nSections by default: {', '.join(QUICK)}. Slow ones, by name or with `all`: {', '.join(SLOW)}. "
-    f"One shape alone: {', '.join(ONE_SHAPE)}."
+    f"One shape alone: {', '.join(ONE_SHAPE)}. The replay against real bills: agreement."
 )
 @click.argument("names", metavar="[SECTION]...", nargs=-1, type=click.Choice([*SECTIONS, "all"]))
 @click.option("--size", type=click.FloatRange(0, min_open=True), default=1.0, help="Multiplies every input's size.")

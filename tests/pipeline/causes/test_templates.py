@@ -37,6 +37,11 @@ def test_several_slots_are_found_whole_and_named():
     assert named.template.values(texts[2]) == ["2027-01-02T10:32:00Z", IDS[2]]
 
 
+def test_a_label_moves_with_its_value_and_the_sentence_before_it_stays():
+    template = learn([f"You are the sales agent. Now: 10:3{n}\nBe brief." for n in range(3)])
+    assert template.without_labels([0]).fill([""]) == "You are the sales agent.Be brief."
+
+
 def test_two_templates_with_one_preamble_stay_apart():
     texts = [f"{HEAD} {n} {rest}" for rest in (BODY, text("other", 400)) for n in range(4)]
     assert relatives(texts[0], texts[1:]) == texts[1:4]
