@@ -28,8 +28,8 @@ def stable_prefix(runs: Iterable[RunLike], threshold: int | None = None) -> Stab
 
 
 def diff_messages(a: RunLike, b: RunLike) -> MessageDiff:
-    """The first differing character of two runs, and a unified diff."""
-    runs = list(_read([a, b]))
+    """The first differing character of two runs or two messages, and a unified diff."""
+    runs = list(_read([a, b], lone_message=True))
     if len(runs) != 2:
         raise CacheleakError(f"A diff needs two runs, and these values hold {len(runs)}.")
     return diff_runs(runs[0], runs[1])
@@ -37,7 +37,10 @@ def diff_messages(a: RunLike, b: RunLike) -> MessageDiff:
 
 def hash_message(message: Mapping[str, Any]) -> str:
     """The message's canonical hash, as 16 hexadecimal digits."""
-    return hash_runs(_read([[message]]))[0].hash
+    hashes = hash_runs(_read([message], lone_message=True))
+    if len(hashes) != 1:
+        raise CacheleakError(f"hash_message takes one message, and this value holds {len(hashes)}.")
+    return hashes[0].hash
 
 
 def lint(*paths: str | os.PathLike[str], model: str | None = None) -> list[Hit]:
@@ -77,11 +80,11 @@ def hit_rate(usages: object) -> float | None:
     return cached / total if total else None
 
 
-def _read(values: Iterable[object]) -> Iterator[Run]:
+def _read(values: Iterable[object], *, lone_message: bool = False) -> Iterator[Run]:
     reader = Reader(Settings())
     for number, value in enumerate(values):
         try:
-            yield from runs_in(_plain(value), reader)
+            yield from runs_in(_plain(value), reader, lone_message=lone_message)
         except BadRecord as error:
             raise CacheleakError(f"Run {number}: {error}.") from None
         except RecursionError:
@@ -96,4 +99,6 @@ def _plain(value: Any) -> Any:
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         return [_plain(item) for item in value]
-    return _plain(vars(value)) if hasattr(value, "__dict__") and not isinstance(value, str | int) else value
+    if hasattr(value, "__dict__") and not isinstance(value, str | int):
+        return _plain(vars(value)) if value else None  # their markers for an omitted argument are false
+    return value

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from pipeline.desk.explain import Explanation
     from pipeline.settings import Settings
 
+_ROUNDING_USD = 1e-9
+
 
 @click.command()
 @click.argument("name", metavar="ID")
@@ -50,9 +52,7 @@ def _rows(found: "Explanation") -> Iterator[tuple[str, str]]:
     if found.replayed_cached_tokens is not None and not found.estimated:
         yield "Replay", f"expects about {found.replayed_cached_tokens:,} read"
     if found.cause:
-        known = found.leak_usd is not None or found.unexplained_usd is not None
-        lost = (found.leak_usd or 0) + (found.unexplained_usd or 0)
-        yield "Lost", f"about ${max(lost, 0):,.4f}" if known else "an unknown amount: the model has no price"
+        yield "Lost", _loss(found)
     if found.compared_with:
         yield "Earlier", found.compared_with + _gap(found)
         yield "Parts at", _place(found)
@@ -76,6 +76,15 @@ def _bill(found: "Explanation") -> str:
     written = f", {found.written_tokens:,} written" if found.written_tokens else ""
     cost = "no known price" if found.input_cost_usd is None else f"${found.input_cost_usd:,.4f}"
     return f"{found.input_tokens:,} input tokens, {read} read from the cache{written}; {cost}"
+
+
+def _loss(found: "Explanation") -> str:
+    if found.leak_usd is None and found.unexplained_usd is None:
+        return "an unknown amount: the model has no price"
+    if (lost := (found.leak_usd or 0) + (found.unexplained_usd or 0)) > _ROUNDING_USD:
+        return f"about ${lost:,.4f}" if lost >= 0.0001 else "less than $0.0001"
+    usual = found.cause == "unexplained"
+    return f"nothing that {'goes beyond the usual misses of a best-effort cache' if usual else 'a fix would save'}"
 
 
 def _gap(found: "Explanation") -> str:

@@ -77,9 +77,11 @@ def _in_conversation(runs: Sequence[Run], parting: Parting, a: list[Part], b: li
 
 
 def _named(runs: Sequence[Run], parting: Parting) -> Cause:
-    if not all(run.has_text for run in runs):
+    blocks = [block_at(run, parting) for run in runs]
+    # A hash stands in for pruned text and for an image, and would pass for an id.
+    if not all(run.has_text for run in runs) or any(block and block.kind == "media" for block in blocks):
         return "dynamic_content"
-    return name_difference([block.text if (block := block_at(run, parting)) else "" for run in runs])
+    return name_difference([block.text if block else "" for block in blocks])
 
 
 def _texts(part: Part, without: str = "") -> list[str]:

@@ -1,5 +1,6 @@
 """A unified diff of two runs, in which every difference can be seen and logged text stays text."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -76,7 +77,9 @@ def _lines(run: Run, other: Run) -> list[_Line]:
     both_named = UNKNOWN not in (run.model, other.model)
     request = {"model": run.model if both_named else None, "deployment": run.deployment, "cache key": run.cache_key}
     lines = [
-        _Line(f"{name}: {value}", "heading") for name, value in (request | run.settings).items() if value is not None
+        _Line(f"{name}: {value if isinstance(value, str) else json.dumps(value)}", "heading")
+        for name, value in (request | run.settings).items()
+        if value is not None
     ]
     lines.sort()
     # A tool that both runs have is shown by its name alone, so that a change of order is legible.
@@ -100,14 +103,17 @@ def _unified(a: list[_Line], b: list[_Line]) -> Iterator[str]:
         ending += 1
     a, b = (lines[start : len(lines) - max(ending - _CONTEXT, 0)] for lines in (a, b))
     matcher = SequenceMatcher(None, a[:_COMPARED_LINES], b[:_COMPARED_LINES])
-    for hunk in matcher.get_grouped_opcodes(_CONTEXT):
+    is_cut = max(len(a), len(b)) > _COMPARED_LINES
+    for number, hunk in enumerate(matcher.get_grouped_opcodes(_CONTEXT)):
         (_, a_start, _, b_start, _), (_, _, a_end, _, b_end) = hunk[0], hunk[-1]
+        if is_cut and number and _COMPARED_LINES in (a_end, b_end):
+            break  # the cut itself would show as a change
         yield f"@@ -{start + a_start + 1},{a_end - a_start} +{start + b_start + 1},{b_end - b_start} @@"
         for change, a_from, a_to, b_from, b_to in hunk:
             yield from (_shown(" " if change == "equal" else "-", line) for line in a[a_from:a_to])
             if change != "equal":
                 yield from (_shown("+", line) for line in b[b_from:b_to])
-    if max(len(a), len(b)) > _COMPARED_LINES:
+    if is_cut:
         yield f"\\ Only {_COMPARED_LINES:,} lines from the first difference were compared."
 
 

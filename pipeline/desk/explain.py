@@ -110,9 +110,11 @@ def _why(found: Explanation, group: Group | None) -> tuple[str, str | None]:
     if found.cause == "unexplained":
         pattern = group.unexplained_pattern if group else None
         return f"The log shows no reason for this miss. {pattern or ''}".strip(), None
-    findings = [finding for finding in group.findings if finding.cause == found.cause] if group else []
-    advice = findings[0] if findings else advice_for(found.cause)  # type: ignore[arg-type]
-    return advice.title, advice.fix
+    for finding in group.findings if group else ():
+        if finding.cause == found.cause:
+            return finding.title, finding.fix
+    title = advice_for(found.cause).title  # type: ignore[arg-type]
+    return f"{title} No fix for that would pay on this route.", None
 
 
 def _compare(found: Explanation, earlier: Run, run: Run, rule: CacheRule) -> Cause | None:

@@ -47,14 +47,14 @@ class Run(NamedTuple):
         return (self.settings | own | {"prompt_cache_key": self.cache_key}).get(name)
 
 
-def run_of(call: Call) -> Run:
+def _run_of(call: Call, may_be_blank: bool) -> Run:
     if call.body is None:
         raise BadRecord("the record has no request body. `cacheleak run` reads a log that spreads a call over records")
     if call.fidelity == "truncated":
         raise BadRecord("the logger cut or redacted this request's text, so comparing it would prove nothing")
     provider, model = identify(call.provider, call.model or call.body.model_name)
     prompt = read_prompt(call.body, provider)
-    if not any(part.blocks for part in prompt.parts):
+    if not (may_be_blank and prompt.parts) and not any(part.blocks for part in prompt.parts):
         raise BadRecord("the run is empty")
     if not all(part.blocks for part in prompt.parts):
         _refuse_unread_text(call.body)
@@ -72,7 +72,10 @@ def _refuse_unread_text(body: Body) -> None:
 
 
 def runs_in(value: Any, reader: Reader, *, lone_message: bool = False) -> Iterator[Run]:
-    """The runs in one JSON value, given parsed or as bytes. Raises BadRecord."""
+    """The runs in one JSON value, given parsed or as bytes. Raises BadRecord.
+
+    With `lone_message`, one message is a run too, even a blank one.
+    """
     if isinstance(value, bytes) and (not value.startswith(b"{") or _OPENS_MESSAGE.match(value)):
         value = load(value)
     if isinstance(value, dict) and _is_message(value):
@@ -86,7 +89,7 @@ def runs_in(value: Any, reader: Reader, *, lone_message: bool = False) -> Iterat
             for item in value:
                 if isinstance(item, list) and any(isinstance(inner, list) for inner in item):
                     raise BadRecord(_SHAPES)
-                yield from runs_in(item, reader)
+                yield from runs_in(item, reader, lone_message=lone_message)
             return
         if not all(isinstance(item, dict) and _names_speaker(item) for item in value):
             raise BadRecord("a message is an object with a role and content")
@@ -97,7 +100,7 @@ def runs_in(value: Any, reader: Reader, *, lone_message: bool = False) -> Iterat
         if isinstance(item, Rejected):
             raise BadRecord(item.reason if item.recognised or "JSON" in item.reason else _SHAPES)
         if isinstance(item, Call) and not (item.failed and item.body is None):
-            yield run_of(item)
+            yield _run_of(item, lone_message)
 
 
 def read_runs(file: BinaryIO, name: str, settings: Settings, *, lone_message: bool = False) -> Iterator[Run]:

@@ -4,6 +4,7 @@ import doctest
 from pathlib import Path
 from types import SimpleNamespace
 
+import anthropic
 import pytest
 from pydantic import BaseModel
 
@@ -45,6 +46,19 @@ def test_hit_rate_refuses_what_is_no_usage(usage):
 def test_an_sdk_block_hashes_as_its_text():
     from_sdk = {"role": "assistant", "content": [TextBlock(text="Hi")]}
     assert cacheleak.hash_message(from_sdk) == cacheleak.hash_message({"role": "assistant", "content": "Hi"})
+
+
+def test_an_omitted_argument_is_absent():
+    body = {"model": "claude-sonnet-4-5", "messages": [{"role": "user", "content": "Hi"}]}
+    assert cacheleak.diff_messages(body, body | {"system": anthropic.omit}).unified_diff == ""
+
+
+def test_single_messages():
+    blank, one, other = ({"role": "user", "content": text} for text in ("", "ab", "ac"))
+    assert cacheleak.diff_messages(one, other).offset == 1
+    assert cacheleak.hash_message(blank) != cacheleak.hash_message(blank | {"role": "assistant"})
+    with pytest.raises(cacheleak.CacheleakError, match="holds 2"):
+        cacheleak.hash_message([one, other])
 
 
 def test_lint(tmp_path):

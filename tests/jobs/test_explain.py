@@ -69,6 +69,16 @@ def test_a_miss_that_the_log_does_not_explain(load, explained):
     assert (explained("msg_0")["cause"], explained("msg_0")["compared_with"]) == (None, None)
 
 
+def test_a_fix_that_would_not_pay_is_not_advised(load, cacheleak, explained):
+    hit = {"input_tokens": 10, "cache_read_input_tokens": 5000, "cache_creation_input_tokens": 0}
+    early = [record(n, clock=False) for n in range(10)]
+    for entry in early[1:]:
+        entry["response"]["usage"] = hit
+    load([*early, record(30, clock=False)])
+    assert (explained("msg_30")["cause"], explained("msg_30")["fix"]) == ("expired", None)
+    assert "Lost      nothing that a fix would save" in cacheleak("explain", "msg_30").stdout
+
+
 def test_pruned_text_is_said_to_be_so(load, cacheleak, explained):
     load(map(record, range(10)), ("run", "log.jsonl", "--workers", 1), ("prune", "--before", "2026-12-02"))
     found = explained("msg_5")

@@ -81,7 +81,7 @@ MALFORMED = {
 @pytest.mark.parametrize(("content", "message"), MALFORMED.values(), ids=MALFORMED)
 def test_malformed(cacheleak, saved, command, content, message):
     done = cacheleak(command, saved(content))
-    if (command, message) == ("hash", "line 1: this is one message"):
+    if command == "hash" and content in (MALFORMED["one message a line"][0], MALFORMED["empty content"][0]):
         assert done.exit_code == 0
     else:
         assert (done.exit_code, done.stdout) == (2, "")

@@ -46,6 +46,12 @@ CASES = {
     "a conversation that grows": ([chat(RULES, "a"), chat(RULES, "a", "b", "c")], 2, None, None),
     "another question": ([chat(RULES, "Where is my order?"), chat(RULES, "Cancel it all")], 1, None, 1),
     "numbered questions": ([chat(RULES, "q1"), chat(RULES, "q2")], 1, None, 1),
+    "another image": (
+        [chat(RULES, [{"type": "image", "source": {"type": "base64", "data": c * 40}}]) for c in "AB"],
+        1,
+        None,
+        1,
+    ),
     "timestamp": ([chat(f"Now: 2026-05-24T10:3{m}. {RULES}", "Hi") for m in "456"], 0, "timestamp", 0),
     "only the last run differs": ([chat(f"It is 09:1{m}. {RULES}", "Hi") for m in "4445"], 0, "timestamp", 0),
     "a later run differs earlier": ([chat(RULES, "a"), chat(RULES, "b"), chat(RULES + " ", "a")], 0, "whitespace", 0),

@@ -63,3 +63,8 @@ def test_any_difference_shows_and_is_printable(a, b):
     assert bool(found.unified_diff) == (a != b)
     assert found.unified_diff.replace("\n", "").isprintable()
     assert a == b or (a[: found.offset] == b[: found.offset] and a[: found.offset + 1] != b[: found.offset + 1])
+
+
+def test_the_end_of_what_is_compared_is_no_change():
+    body = "\n".join(f"line {number}" for number in range(3000))
+    assert changes(f"extra\n{body}\nx", f"{body}\ny") == ["-extra"]
