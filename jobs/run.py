@@ -6,6 +6,7 @@ import click
 
 from jobs.failures import Stopped, describe, report_failure
 from jobs.options import ANALYSIS, EMAIL, GATES, READING, WORK, sources_argument, with_settings, with_window
+from jobs.output import say
 from jobs.report import enforce_gates, publish, withdraw
 from jobs.send import deliver, deliver_failure
 from pipeline.errors import CacheleakError
@@ -73,6 +74,8 @@ def _write_report(sources: tuple[str, ...], window: "Window", settings: "Setting
             # A report on what the store held before would pass for a report on these logs.
             raise CacheleakError(trouble)
         result = analyze_window(store, window, settings, executor)
+    if not (window.start or window.end or summary.files_unchanged) and result.totals.requests > summary.calls:
+        say(f"The report also covers earlier logs in {settings.store}. To leave them out, set --day or --store.")
     publish(result, store, settings)
     if summary.too_many_unreadable:
         return result, trouble

@@ -30,7 +30,7 @@ def summary(digest: Digest, action_count: int = 1, width: int = WIDTH) -> str:
         blocks.append(f"{title}\n{_wrapped(action.text, width, indent='  ')}")
     if facts := trust.coverage_facts(result):
         blocks.append(_wrapped(". ".join(facts) + ".", width))
-    blocks += (_wrapped(advice, width) for advice in result.coverage.advice[:MOST_ADVICE])
+    blocks += (_wrapped(advice, width) for advice in trust.capture_advice(result, MOST_ADVICE))
     return "\n\n".join(blocks)
 
 

@@ -39,6 +39,10 @@ def coverage_facts(result: Result) -> list[str]:
     return [f"{counted(count, noun)} {fact}" for count, noun, fact in facts if count]
 
 
+def capture_advice(result: Result, limit: int) -> list[str]:
+    return [f"To capture more: {advice}" for advice in result.coverage.advice[:limit]]
+
+
 def unpriced_models(result: Result) -> str:
     """The busiest few."""
     unpriced = sorted((spend for spend in result.spend if spend.input_cost_usd is None), key=lambda s: -s.requests)

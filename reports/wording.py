@@ -97,8 +97,8 @@ def percent(share: float | None) -> str:
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def amount(usd: float | None, tokens: float) -> str:
@@ -183,5 +183,6 @@ def period(window: Window, brief: bool = False) -> str:
     if whole_days:
         return f"{final} ({start:%Z})" if one_day else f"{first} to {final} ({start:%Z})"
     if one_day:
-        return f"{final}, {start:%H:%M} to {end:%H:%M %Z}"
+        times = dict.fromkeys((f"{start:%H:%M}", f"{end:%H:%M}"))
+        return f"{final}, {' to '.join(times)} {end:%Z}"
     return f"{first}, {start:%H:%M} to {final}, {end:%H:%M %Z}"

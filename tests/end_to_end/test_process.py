@@ -30,6 +30,12 @@ def test_cron_gets_the_summary_alone_in_any_encoding(run):
     assert 2 < len(done.stdout.splitlines()) < 20
 
 
+def test_a_plain_run_imports_nothing_for_mail_or_progress_bars(run):
+    done = subprocess.run([*run, "night.jsonl"], capture_output=True, text=True, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"jinja2", "smtplib", "css_inline", "rich", "reports.mail"} == {"jinja2"}
+
+
 def test_a_terminal_gets_progress_bars(run):
     ours, theirs = pty.openpty()
     with subprocess.Popen(

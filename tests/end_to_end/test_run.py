@@ -40,6 +40,12 @@ def test_a_rerun_reads_nothing_and_reports_the_same(cacheleak, logs):
     assert report() == first
 
 
+def test_a_report_that_includes_earlier_logs_says_so(cacheleak, logs):
+    outputs = [cacheleak("run", log).stdout for log in (logs, write_log("other.jsonl", night("2027-01-04")))]
+    assert ["also covers earlier logs in .cacheleak" in output for output in outputs] == [False, True]
+    assert report()["totals"]["requests"] == 80
+
+
 @pytest.mark.parametrize("source", ["logs", "logs/night.jsonl", "logs/*.jsonl", "**/night.*", "-", "."])
 def test_sources(cacheleak, logs, source):
     for _ in range(2):  # by the second run, the folder holds the report and the store too
