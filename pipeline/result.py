@@ -218,6 +218,8 @@ class Night(msgspec.Struct, kw_only=True):
 class Result(msgspec.Struct, kw_only=True):
     schema_version: int = 1
     window: Window  # as asked for; an open side is closed at the first or last request
+    include: list[str] = []  # the patterns that chose the traffic
+    exclude: list[str] = []
     totals: Figures
     coverage: Coverage = field(default_factory=Coverage)
     groups: list[Group] = []  # by loss, largest first

@@ -6,9 +6,7 @@ import unicodedata
 from pipeline.result import Figures
 from reports import overview, trust, wording
 from reports.digest import Digest
-from reports.escaping import label, printable
-
-__all__ = ["printable", "summary"]
+from reports.escaping import label
 
 WIDTH = 100
 MOST_ADVICE = 2

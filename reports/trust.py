@@ -20,7 +20,7 @@ def in_brief(result: Result) -> str:
 
 
 def coverage_facts(result: Result) -> list[str]:
-    """One line for each way in which the log fell short; nothing for a clean one."""
+    """One line for each way in which the figures fall short of all the traffic; nothing for a whole, clean log."""
     coverage, totals = result.coverage, result.totals
     models = f" (model {names})" if (names := unpriced_models(result)) else ""
     facts = (
@@ -36,7 +36,14 @@ def coverage_facts(result: Result) -> list[str]:
         (coverage.duplicate_records, "record", "repeated a call: counted once"),
         (coverage.late_records, "record", "arrived late: that day is analysed again"),
     )
-    return [f"{counted(count, noun)} {fact}" for count, noun, fact in facts if count]
+    filters = (
+        ("Only traffic that matches {} is counted", result.include),
+        ("Traffic that matches {} is left out", result.exclude),
+    )
+    return [
+        *(text.format(label(" or ".join(patterns), SOURCE_CHARS)) for text, patterns in filters if patterns),
+        *(f"{counted(count, noun)} {fact}" for count, noun, fact in facts if count),
+    ]
 
 
 def capture_advice(result: Result, limit: int) -> list[str]:

@@ -75,7 +75,6 @@ class Ledger:
     def __init__(self) -> None:
         self.open: dict[str, Sighting] = {}
         self.fixed: dict[str, Sighting] = {}
-        self.latest: dict[str, Sighting] = {}  # those of the latest night with any traffic
         self._absences: Counter[str] = Counter()
 
     def enter(self, groups: Sequence[Group]) -> tuple[list[Sighting], dict[str, float]]:
@@ -94,7 +93,6 @@ class Ledger:
             self.fixed.pop(finding_id, None)
             self._absences.pop(finding_id, None)
         self.open.update(seen)
-        self.latest = seen if groups else self.latest
         return gone, self._recovered(tonight)
 
     def _recovered(self, tonight: Mapping[GroupKey, Group]) -> dict[str, float]:
@@ -142,17 +140,18 @@ class Trends:
 def compare_with_history(result: Result, earlier: Iterable[Result], mutes: Sequence[Mute] = ()) -> Result:
     """`earlier` is read once, earliest first; its results of this length from the last 30 days are used."""
     ledger, trends = Ledger(), Trends(result)
+    last_night = set[str]()
     for night in _comparable(result, earlier):
-        trends.enter(night, ledger.enter(night.groups)[1])
+        _, recovered = ledger.enter(night.groups)
+        # A finding is the same under any filter, but the totals of other traffic would make a false rise or fall.
+        if (set(night.include), set(night.exclude)) == (set(result.include), set(result.exclude)):
+            trends.enter(night, recovered)
+            last_night = _finding_ids(night) if night.groups else last_night
     groups = [_with_statuses(group, ledger.open) if group.findings else group for group in result.groups]
-    last_night = ledger.latest
     gone, recovered = ledger.enter(result.groups)
     trends.enter(result, recovered)
-    unseen = [
-        last
-        for finding_id, last in last_night.items()
-        if finding_id in ledger.open and finding_id not in ledger.latest and not last.is_slight
-    ]
+    missing = last_night - _finding_ids(result)
+    unseen = [last for finding_id, last in ledger.open.items() if finding_id in missing and not last.is_slight]
     compared = replace(
         result,
         groups=groups,
@@ -175,6 +174,10 @@ def with_mutes(result: Result, mutes: Sequence[Mute]) -> Result:
 
     groups = [replace(g, findings=[marked(g, f) for f in g.findings]) if g.findings else g for g in result.groups]
     return replace(result, groups=groups)
+
+
+def _finding_ids(result: Result) -> set[str]:
+    return {finding.id for group in result.groups for finding in group.findings}
 
 
 def _listed(gone: Iterable[Sighting]) -> list[Fixed]:

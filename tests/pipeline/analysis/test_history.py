@@ -102,6 +102,15 @@ def test_only_earlier_windows_of_the_same_length_count(days_before, hours, statu
     assert news(compare_with_history(result(leaking()), [other])) == status
 
 
+def test_a_look_at_part_of_the_traffic_stays_out_of_the_trend():
+    whole = [result(leaking(), group("other"), day=day) for day in (-2, 0)]
+    part = result(group("other"), day=-1, include=["other"])
+    assert (compare_with_history(part, whole).unseen, len(compare_with_history(part, whole).trend)) == ([], 1)
+    tonight = compare_with_history(whole[1], [whole[0], part])
+    assert [night.loss_usd for night in tonight.trend] == [10, 10]
+    assert tonight.groups[0].findings[0].status == "ongoing"
+
+
 def test_the_trend_holds_thirty_days_in_order():
     earlier = [result(leaking(day + 41.0), day=day) for day in range(-40, 0)]
     tonight = compare_with_history(result(leaking(41.0)), earlier)
