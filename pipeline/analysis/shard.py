@@ -1,7 +1,7 @@
 """A bounded part of a window's requests, loaded as traffic."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,10 +47,13 @@ class Shard:
     traffic: Traffic | None  # of the replayable requests, as they were logged
     contexts: Contexts
     logged: Logged
+    _columns: dict[str, np.ndarray] = field(default_factory=dict)
 
     def column(self, name: str) -> np.ndarray:
         """For every request; a number that is not known is NaN."""
-        return self.requests[name].to_numpy()
+        if name not in self._columns:
+            self._columns[name] = self.requests[name].to_numpy()
+        return self._columns[name]
 
     @cached_property
     def exact(self) -> Flags:

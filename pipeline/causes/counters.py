@@ -21,6 +21,8 @@ def find_lost_markers(scene: Scene) -> Iterator[Fix]:
 
 def find_fan_out(scene: Scene) -> Iterator[Fix]:
     traffic, replayed = scene.traffic, scene.baseline.replayed
+    if not (scene.missed.any() or traffic.calls.wait_seconds.any()):
+        return
     first = scene.conversations.parent < 0
     young = first & (replayed.entry_age_seconds[scene.served] < _ANSWER_SECONDS) & ~np.isnat(scene.column("timestamp"))
     raced = scene.missed & young if _goes_with(scene, young, 0.5) else np.zeros(len(traffic), bool)

@@ -38,7 +38,7 @@ class Scene:
         return self.shard.logged.path(self.traffic.rows.logged[row])
 
     def column(self, name: str) -> np.ndarray:
-        return self.shard.requests[name].gather(self.traffic.calls.request).to_numpy()
+        return self.shard.column(name)[self.traffic.calls.request]
 
     @cached_property
     def missed(self) -> Flags:

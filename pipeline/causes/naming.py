@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import Literal
 
 from pipeline.causes import patterns
-from pipeline.causes.templates import Template, learn, same_items, spread
+from pipeline.causes.templates import Template, learn, same_items, shared_length, spread
 from pipeline.result import Cause
 
 Changes = Literal["request", "conversation", "unknown"]
@@ -20,7 +20,7 @@ _LABEL_CHARS, _LONGEST_TIME_CHARS = 48, 90
 _JOINING_CHARS = 200  # less stable text than this between two slots of one kind makes them one
 _OPAQUE = re.compile(r"(?=.{0,80}\d)[\w.:+/=#-]+|[A-Za-z]{16,}")
 _KEY_AHEAD = re.compile(r"[^\"'\n]{0,80}\\{0,3}[\"']\s?:")
-_SPACE = re.compile(r"\s+|\\[nrt]|[\u200b\ufeff]")
+_OTHER_SPACES = ("\\n", "\\r", "\\t", "\u200b", "\ufeff")
 _TIME_LABEL = re.compile(r"(?i)\b(?:now|time|date|today|timestamp|clock)\b")
 _REQUEST_LABEL = re.compile(r"(?i)(?<![a-z])(?:request|req|trace|span|nonce|correlation|message|run|call)(?![a-z])")
 _CALENDAR_WORDS = re.compile(
@@ -44,9 +44,7 @@ def name_difference(texts: Sequence[str]) -> Cause:
 
 def respelling(versions: Sequence[str]) -> Cause | None:
     """The cause, if the versions say the same thing and differ only in how it is written."""
-    if len({without_space(version[:256])[:64] for version in versions}) == 1 and (
-        len({without_space(version) for version in versions}) == 1
-    ):
+    if all(same_but_for_space(versions[0], other) for other in versions[1:]):
         return "whitespace"
     try:
         first, *rest = (_parsed(json.loads(version)) for version in versions)
@@ -56,7 +54,16 @@ def respelling(versions: Sequence[str]) -> Cause | None:
 
 
 def without_space(text: str) -> str:
-    return _SPACE.sub("", text)
+    for space in _OTHER_SPACES:
+        text = text.replace(space, "")
+    return "".join(text.split())
+
+
+def same_but_for_space(a: str, b: str) -> bool:
+    # Nearly always the few characters at which they part settle it.
+    start = max(shared_length(a, b) - 1, 0)
+    near_a, near_b = (without_space(text[start : start + _LABEL_CHARS]).strip("\\") for text in (a, b))
+    return (near_a.startswith(near_b) or near_b.startswith(near_a)) and without_space(a) == without_space(b)
 
 
 def name_slots(template: Template, texts: Sequence[str]) -> NamedTemplate:

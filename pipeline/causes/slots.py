@@ -57,7 +57,7 @@ def _verdict(scene: Scene, family: Family, index: int) -> tuple[Cause, Changes] 
     if cause in REORDERED:
         return cause, "request"
     firsts = spread(sorted(numbered(values)[1].tolist()), 24)
-    moments = scene.shard.requests["timestamp"].gather(traffic.calls.request[requests[firsts]]).drop_nulls().to_list()
+    moments = list(filter(None, scene.column("timestamp")[requests[firsts]].tolist()))
     cause = checked_against_the_clock(cause, [family.values[family.member[at]][index] for at in firsts], moments)
     if cause == "timestamp" and not len(conversations.follow_ups):
         changes = "unknown"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from pipeline.analysis.traffic import ASSISTANT, Traffic
 from pipeline.causes.excerpts import outline
 from pipeline.causes.families import parting_rows
 from pipeline.causes.fix import Fix, Scene
-from pipeline.causes.naming import without_space
+from pipeline.causes.naming import same_but_for_space, without_space
 from pipeline.causes.places import locate
 from pipeline.causes.templates import shared_length, spread
 from pipeline.result import Cause
@@ -38,7 +39,7 @@ def find_white_space(scene: Scene) -> Iterator[Fix]:
     # The block that the others part from is not itself at a parting.
     sample += traffic.rows.block[traffic.place[parting[:1]] % traffic.lengths[0]].tolist()
     texts = [text for block in set(sample) if (text := traffic.blocks.text(block))]
-    if len({without_space(text) for text in texts}) == len(texts):
+    if not any(same_but_for_space(a, b) for a, b in combinations(texts, 2)):
         return
     rows = scene.conversations.opening_rows
     numbers, firsts = numbered(traffic.rows.block[rows])
