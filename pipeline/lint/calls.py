@@ -1,5 +1,6 @@
 """The value of a call: to the file's own functions, to a model, or to a library that the rules know."""
 
+import re
 from abc import abstractmethod
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from pipeline.lint.scopes import Function
 from pipeline.lint.syntax import child, children
 from pipeline.lint.text import variable
 
+_GIVES_AN_OBJECT = re.compile(r"=> ?\(\{(?!\s*\.\.\.)")
 _OPTIONS_CHARS = 300  # how far behind its argument a serialiser's options are looked for
 
 
@@ -129,7 +131,7 @@ class Calls(Expressions):
             return Value()
         options_end = min(node.end_byte, argument.end_byte + _OPTIONS_CHARS)
         steady = (
-            value.fields is not None
+            value.keys_in_order
             or value.constant
             or argument.type in ("list", "array")
             or library.SORTED_KEYS.search(self.code(argument) + self.source[argument.end_byte : options_end])
@@ -165,6 +167,10 @@ class Calls(Expressions):
             return self.fill(
                 owner, {self.code(site.arguments[0]).removesuffix("/g").strip("\"'`/\\{}$ "): values[1]}, []
             )
+        if method == "map" and site.arguments and _GIVES_AN_OBJECT.search(self.code(site.arguments[0])):
+            objects = self.graph.join([owner])
+            objects.keys_spelled_out = True
+            return objects
         if method == "concat":
             return self.graph.join([owner, *values])
         joins_receiver = method == "join" and bool(owner.parts) and all(not value.parts for value in values)

@@ -158,7 +158,9 @@ class Flow(Calls):
         self.loop_order = outside
         if node.type == "set_comprehension":
             return Value(unordered=True)
-        return self.graph.join([*order, body])
+        listed = self.graph.join([*order, body])
+        listed.keys_spelled_out = body.keys_in_order
+        return listed
 
 
 def _inner(flow: Flow, node: Node) -> Value:

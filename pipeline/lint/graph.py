@@ -28,6 +28,7 @@ class Value:
     span: tuple[int, int] = (0, 0)  # where the source breaks the rule
     varies: bool = False  # it, or a part of it, is different from one request to the next
     constant: bool = False
+    keys_spelled_out: bool = False  # is a list of objects whose keys the source spells out
     unordered: bool = False  # is a set
     in_set_order: bool = False  # holds what a loop over a set gave
     open_ended: bool = False  # holds reusable text of unknown length
@@ -36,11 +37,13 @@ class Value:
     excused: bool = False  # is no prompt after all, or is reported where its value is made
 
     @property
+    def keys_in_order(self) -> bool:
+        return self.fields is not None or self.keys_spelled_out
+
+    @property
     def known(self) -> bool:
         """Whether the source shows anything of it."""
-        return bool(
-            self.parts or self.constant or self.varies or self.unordered or self.rule or self.fields is not None
-        )
+        return bool(self.parts or self.constant or self.varies or self.unordered or self.rule or self.keys_in_order)
 
 
 class Place(NamedTuple):

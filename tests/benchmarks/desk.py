@@ -19,7 +19,8 @@ def answer_{number}(client, question):
     system = f"Now: {{datetime.now()}}\\n" + SYSTEM_PROMPT
     return client.messages.create(system=system, messages=[{{"role": "user", "content": question}}])
 '''
-PLAIN_CODE = "def total_{number}(rows):\n    return sum(row.amount * {number} for row in rows if row.amount > 0)\n\n\n"
+# Most files of an LLM application mention a model somewhere, so they have to be parsed.
+PLAIN_CODE = "def total_{number}(rows):\n    return sum(row.amount * {number} for row in rows if row.model)\n\n\n"
 
 
 def desk(bench):
@@ -39,8 +40,8 @@ def desk(bench):
         runs = bench.cached(f"runs-{count}", partial(inputs.one_file, inputs.questions(count, routes=1)))
         for name in ("check", "diff", "hash"):
             time(name, f"{count:,} runs, {megabytes(bytes_in(runs))} MB", runs / "log.jsonl")
-    for count in (1, bench.scaled(2000)):
-        code = bench.cached(f"code-{count}", partial(_write_code, count))
+    for count in (1, bench.scaled(500)):
+        code = bench.cached(f"modules-{count}", partial(_write_code, count))
         time("lint", f"{count:,} Python {'file' if count == 1 else 'files'}, {megabytes(bytes_in(code))} MB", code)
     for count in (200, bench.scaled(50_000)):
         bench.run(bench.cached(f"questions-{count}", partial(inputs.one_file, inputs.questions(count))))

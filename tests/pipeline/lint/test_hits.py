@@ -135,6 +135,7 @@ PYTHON = {
     "unsorted": ('prompt = json.dumps(config) + "RULES_TEXT"', ["unsorted_json"]),
     "sorted": ('prompt = json.dumps(config, indent=2, sort_keys=True) + "RULES_TEXT"', []),
     "not sorted": ('prompt = json.dumps(config, sort_keys=False) + "RULES_TEXT"', ["unsorted_json"]),
+    "rows with their keys spelled out": ('r = [{"a": t.a} for t in ts]\nprompt = json.dumps(r) + "RULES_TEXT"', []),
     "a generated schema": ('s = Order.model_json_schema()\nprompt = json.dumps(s) + "RULES_TEXT"', []),
     "keys spelled out": ('prompt = json.dumps({"a": a, "b": b}) + "RULES_TEXT"', []),
     "JSON that is the whole message": ('m = {"role": "user", "content": json.dumps(v) + " Sum this up now."}', []),
@@ -182,6 +183,10 @@ SCRIPTS = {
     "arrow": ("const buildPrompt = ({ userId }: Props) => `${userId} RULES_TEXT`;", ["per_user_value"]),
     "joined": ("const prompt = [`${req.user?.email}`, 'RULES_TEXT'].filter(Boolean).join('\\n');", ["per_user_value"]),
     "stringify": ("const prompt = `${JSON.stringify(schema)} RULES_TEXT`;", ["unsorted_json"]),
+    "mapped to objects": (
+        "const r = ts.map((t) => ({ a: t.a })); const prompt = JSON.stringify(r) + 'RULES_TEXT';",
+        [],
+    ),
     "request body": ("fetch(u, {body: JSON.stringify({model, messages: [{role: 'user', content}], ...rest})});", []),
     "request": ("await streamText({ model, messages, system: `Now ${Date.now()}` });", ["current_time"]),
     "a Set keeps its order": ("client.messages.create({ model, tools: [...new Set(all)], messages });", []),
