@@ -137,4 +137,5 @@ def _elsewhere(step: Step, alike: Sequence[Step]) -> str:
         return ""
     amount = wording.amount(total(other.usd for other in others), sum(other.tokens for other in others))
     groups = len({id(other.group) for other in others})
-    return f"The same cause loses {wording.estimated(step.group, amount)} more in {counted(groups, 'other group')}."
+    subject = "The same cause loses" if step.findings else "Such misses lose"
+    return f"{subject} {wording.estimated(step.group, amount)} more in {counted(groups, 'other group')}."

@@ -44,7 +44,7 @@ def _table(ranking: overview.Ranking) -> str:
     groups = "Unpriced group" if ranking.in_tokens else "Group"
     rows = [tuple(map(str.upper, (ranking.amount_heading, "Hit", "Prefix", groups, ranking.remark_heading)))]
     for group in ranking.rows:
-        prefix = wording.prefix_length(group.common_prefix).removesuffix(" tokens")
+        prefix = wording.prefix_length(group.common_prefix).partition(" ")[0]
         rows.append(row(wording.group_name(group, NAME_CHARS), group, prefix, ranking.remark(group)))
     if ranking.others:
         rows.append(row(ranking.rest_name, ranking.rest))

@@ -137,7 +137,7 @@ def confidence(finding: Finding) -> str:
 
 def prefix_length(prefix: CommonPrefix) -> str:
     if prefix.tokens:
-        return f"{compact(prefix.tokens)} tokens"
+        return f"{compact(prefix.tokens)} token{'s' * (prefix.tokens > 1)}"
     return "none" if prefix.path else "unknown"  # with no prompt to compare, it has no end either
 
 

@@ -34,7 +34,7 @@ TOGETHER = [
         ),
         pytest.param(
             [group("a", findings=[finding(5)]), group("b", unexplained=4), group("c", unexplained=3)],
-            ["b $4.00 The same cause loses $3.00 more in 1 other group.", "a $5.00"],
+            ["b $4.00 Such misses lose $3.00 more in 1 other group.", "a $5.00"],
             id="unexplained misses lead when they are most of the loss",
         ),
         pytest.param(
