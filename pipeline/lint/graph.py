@@ -23,7 +23,6 @@ class Value:
     parts: list[tuple["Value", "Place"]] = field(default_factory=list)
     holes: dict[str, tuple["Value", "Place"]] = field(default_factory=dict)  # by the name that can fill each
     fields: dict[str, "Value"] | None = None  # of an object whose keys the source spells out
-    name: str = ""  # of a value that comes from elsewhere
     rule: RuleName | None = None
     span: tuple[int, int] = (0, 0)  # where the source breaks the rule
     varies: bool = False  # it, or a part of it, is different from one request to the next

@@ -88,7 +88,7 @@ def _lint_file(path: Path, label: str | None, model: str | None) -> Linted:
         return Linted([], None)
     source = files.read_source(path)
     if label is None:
-        if not source.strip():
+        if not source.strip() and path.name != "__init__.py":  # which `src/*.py` takes in
             raise BadRecord("the file is empty")
     elif suffix in files.GRAMMARS:
         minified = len(source) > 10_000 and len(source) > _MINIFIED_LINE_CHARS * (source.count("\n") + 1)

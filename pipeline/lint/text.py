@@ -56,7 +56,7 @@ def opens_system_prompt(text: str) -> bool:
 def variable(graph: Graph, name: str, span: tuple[int, int], rule: RuleName | None = None) -> Value:
     """A value that comes from elsewhere, judged by its name."""
     history = names.names_history(name)
-    value = Value(name=name, span=span, rule=rule or names.rule_for_variable(name), history=history)
+    value = Value(span=span, rule=rule or names.rule_for_variable(name), history=history)
     value.open_ended = history or names.names_stable_text(name)
     value.holes = {name: (value, Place())}
     return graph.add(value)

@@ -58,6 +58,11 @@ def test_many_files_give_their_hits_in_order(cacheleak, write):
     assert [hit["path"] for hit in hits_of(cacheleak("lint", "app", "--json"))] == names
 
 
+def test_a_package_marker_may_be_empty(cacheleak, write):
+    write({"__init__.py": "", "a.py": "x = 1\n"})
+    assert cacheleak("lint", "__init__.py", "a.py").exit_code == 0
+
+
 def test_the_hook_judges_the_files_that_it_is_given(cacheleak, write):
     [hook] = yaml.safe_load((Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text())
     command = hook["entry"].split()[1:]
