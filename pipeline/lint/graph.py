@@ -54,6 +54,8 @@ class Place(NamedTuple):
     after_history: bool = False
 
     def within(self, outer: "Place") -> "Place":
+        if outer == WHOLE:
+            return self
         return Place(
             min(self.ahead + outer.ahead, _MOST_CHARS),
             min(self.behind + outer.behind, _MOST_CHARS),
@@ -70,6 +72,9 @@ class Place(NamedTuple):
     def harmless(self) -> bool:
         at_end = self.behind < _CLOSING_CHARS or self.behind < min(_TAIL_CHARS, self.ahead / 3)
         return self.after_history or (at_end and not self.open_ended)
+
+
+WHOLE = Place()
 
 
 class Graph:
@@ -96,13 +101,13 @@ class Graph:
         return self.compose(total, placed)
 
     def either(self, options: Sequence[Value]) -> Value:
-        value = self.compose(max((option.chars for option in options), default=0), [(o, Place()) for o in options])
+        value = self.compose(max((option.chars for option in options), default=0), [(o, WHOLE) for o in options])
         value.unordered = any(option.unordered for option in options)
         return value
 
     def fill(self, template: Value, arguments: dict[str, Value]) -> Value:
         """A template or a function's result, with these values in its holes."""
-        placed, chars = [(template, Place())], template.chars
+        placed, chars = [(template, WHOLE)], template.chars
         for name, (hole, place) in template.holes.items():
             if (argument := arguments.get(name)) is not None:
                 placed.append((argument, place))
@@ -136,7 +141,7 @@ class Graph:
 
     def faults(self) -> Iterator[tuple[Value, Place]]:
         """Each value that breaks a rule in a prompt, at its costliest place."""
-        places = {prompt: Place() for prompt in self._prompts}
+        places = dict.fromkeys(self._prompts, WHOLE)
         for value in reversed(self._values):
             place = places.get(value)
             if place is None or value.excused:

@@ -46,7 +46,6 @@ def words(name: str) -> str:
     return " ".join(_WORD.findall(name[-_LONGEST_NAME:])).lower()
 
 
-@lru_cache(maxsize=4096)
 def rule_for_variable(name: str) -> RuleName | None:
     spoken = words(name)
     if _TIME.fullmatch(spoken):
@@ -62,6 +61,7 @@ def rule_for_variable(name: str) -> RuleName | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def names_prompt(name: str, file_uses_model: bool) -> bool:
     spoken = words(name)
     maybe = _MAYBE_PROMPT.fullmatch(spoken) or name.rpartition(".")[2].lower() == "system"
@@ -73,12 +73,10 @@ def names_tools(name: str) -> bool:
     return bool(_TOOLS.fullmatch(words(name))) and not _FILTER.search(words(name))
 
 
-@lru_cache(maxsize=4096)
 def names_history(name: str) -> bool:
     return bool(_HISTORY.fullmatch(words(name)))
 
 
-@lru_cache(maxsize=4096)
 def names_stable_text(name: str) -> bool:
     """Text that is defined elsewhere, so that its length is unknown."""
     constant = name.isupper() and (names_prompt(name, True) or _CONSTANT_TEXT.fullmatch(words(name)))

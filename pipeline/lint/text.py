@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count, islice
 
 from pipeline.causes.patterns import ISO_TIMESTAMP, UUID
 from pipeline.errors import BadRecord
 from pipeline.lint import names
-from pipeline.lint.graph import Graph, Place, Value
+from pipeline.lint.graph import WHOLE, Graph, Value
 from pipeline.lint.library import rule_for_call, shows_only_date
 from pipeline.lint.rules import RuleName
 from pipeline.providers.tokens import weighted_chars
@@ -19,6 +20,7 @@ _PLACEHOLDER = re.compile(
     r"|(?P<comment>\{#[^#]{0,2000}#\})|(?P<numbered>\{\d?\}|%[sdrf])"
 )
 _STATEMENT = re.compile(r"-? ?(?:end\w+|if|elif|else|for|set|block|macro|include|extends|import|raw|with)\b|[#/!>^]")
+_WORD = re.compile(r"[A-Za-z0-9_./:-]*")
 _DOTTED_NAME = re.compile(r"(?!new )\b[A-Za-z_][\w.]*")
 _RANDOM_FILTER = re.compile(r"\| ?(?:random|shuffle|sample)\b")
 # In code these names mean too many things.
@@ -55,16 +57,23 @@ def opens_system_prompt(text: str) -> bool:
 
 def variable(graph: Graph, name: str, span: tuple[int, int], rule: RuleName | None = None) -> Value:
     """A value that comes from elsewhere, judged by its name."""
+    named_rule, history, open_ended = _meaning(name)
+    value = Value(span=span, rule=rule or named_rule, history=history, open_ended=open_ended)
+    value.holes[name] = value, WHOLE
+    return graph.add(value) if value.rule else value
+
+
+@lru_cache(maxsize=8192)
+def _meaning(name: str) -> tuple[RuleName | None, bool, bool]:
     history = names.names_history(name)
-    value = Value(span=span, rule=rule or names.rule_for_variable(name), history=history)
-    value.open_ended = history or names.names_stable_text(name)
-    value.holes = {name: (value, Place())}
-    return graph.add(value)
+    return names.rule_for_variable(name), history, history or names.names_stable_text(name)
 
 
 def literal(graph: Graph, source: str, start: int, end: int, *, placeholders: bool = True) -> Value:
     """The text of `source` from `start` to `end`."""
     text = source[start:end]
+    if _WORD.fullmatch(text):  # as most strings in code are
+        return Value(chars=len(text), constant=True)
     found = ((*match.span(), match) for match in (_PLACEHOLDER.finditer(text) if placeholders else ()))
     marks: list[tuple[int, int, RuleName | re.Match[str]]] = [
         *islice(_written_faults(text), _MOST_MARKS + 1),
