@@ -36,6 +36,8 @@ class Bucket(Files):
         self._down_until = 0.0
         # For Google's buckets, pyarrow leaves out a folder unless an empty object stands for it.
         self.lists_one_level = scheme != "gs"
+        # On Azure it makes an empty blob first, which stays if the upload never ends.
+        self.shows_unfinished_as_empty = scheme == "az"
 
     def entry(self, address: str) -> Entry | None:
         info = self.retried(lambda: self._system.get_file_info(self._path(address)))

@@ -32,6 +32,7 @@ class Files(ABC):
 
     concurrency = 1
     lists_one_level = True  # for less than a listing of the whole tree costs
+    shows_unfinished_as_empty = False
 
     @abstractmethod
     def entry(self, address: str) -> Entry | None: ...
@@ -46,7 +47,7 @@ class Files(ABC):
 
     @abstractmethod
     def write(self, address: str, data: bytes | memoryview) -> None:
-        """The file appears whole or not at all."""
+        """The file appears whole or not at all, but see `shows_unfinished_as_empty`."""
 
     @abstractmethod
     def delete(self, address: str) -> None:

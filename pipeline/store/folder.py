@@ -47,7 +47,9 @@ class StoreFolder:
 
     def listing(self, folder: str, recursive: bool = False) -> list[Entry]:
         with self.failing_to("read"):
-            return sorted(self.files.entries(f"{self.root}/{folder}", recursive))
+            entries = self.files.entries(f"{self.root}/{folder}", recursive)
+        unwritten = self.files.shows_unfinished_as_empty
+        return sorted(entry for entry in entries if entry.size or entry.kind != "file" or not unwritten)
 
     def commits(self) -> list[Commit]:
         """Oldest first."""

@@ -139,3 +139,14 @@ def test_a_broken_upload_fails_the_run_and_loses_nothing(table, s3, line, logs):
     line.breaks = lambda request: False
     read(s3, logs)
     assert (len(contents(s3)), Store(s3).coverage(EVERYTHING).duplicate_records) == (3, 0)
+
+
+def test_an_upload_to_azure_that_never_ended_is_not_seen(azure, logs):
+    read(azure, put(logs / "log", lines(records(3))))
+    result = save(azure, day(2))
+    system = buckets.CONNECTORS["az"]("bucket")
+    names = ["commits/29990101T000000000000-0.json", "results/open_open_29990101T000000000000-0.json"]
+    uploads = [system.open_output_stream(f"bucket/night/v1/{name}") for name in names]
+    assert (ids(azure), Store(azure).latest_result()) == (ids_of(records(3)), result)
+    for unfinished in uploads:
+        unfinished.close()
