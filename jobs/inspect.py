@@ -34,7 +34,7 @@ def inspect(sources: tuple[str, ...], settings: "Settings", as_json: bool) -> No
     import msgspec
 
     from pipeline.formats.survey import survey
-    from reports.terminal import printable
+    from reports.escaping import printable
 
     found = survey(sources, settings)
     if as_json:

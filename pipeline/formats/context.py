@@ -10,6 +10,7 @@ from pipeline.errors import CacheleakError
 from pipeline.formats.base import EXCLUDED, Link, Skipped
 from pipeline.formats.filters import Filter, log_filters
 from pipeline.formats.record import Record, mapping, text
+from pipeline.grouping.routes import without_secrets
 
 if TYPE_CHECKING:
     from pipeline.settings import Settings
@@ -86,6 +87,7 @@ class Context:
 
     def _set(self, item: Call | Link, label: str, value: object, path: str) -> None:
         if value is not None and (name := text(value)):
+            name = without_secrets(name) if label.endswith("route") else name
             setattr(item, label, name)
             if self.fields_used is not None:
                 self.fields_used[label.removeprefix("default_"), path, name] += 1

@@ -29,7 +29,7 @@ from pipeline.formats.calls import (
 from pipeline.formats.context import Context, Labels
 from pipeline.formats.endpoints import endpoint_of
 from pipeline.formats.field_paths import FieldPaths
-from pipeline.formats.record import Record, is_true, number, parsed, text, unquoted
+from pipeline.formats.record import UUID_LENGTH, Record, is_true, number, parsed, text, unquoted
 from pipeline.formats.times import elapsed_ms, to_micros
 
 _PRESET_TITLES = {
@@ -75,7 +75,7 @@ def _read(paths: FieldPaths, lists: Mapping[str, list[str]], labels: Labels, rec
 
     url = text(value("url"))
     endpoint = endpoint_of(url) if url else None
-    if is_true(value("replayed")):
+    if _is_replayed(value("replayed")):
         return (REPLAYED,)
     body = next(
         filter(None, (with_prompt(any_body(_undoubled(record.encoded(path)))) for path in lists["request"])), None
@@ -108,6 +108,11 @@ def _use_end_time(call: Call, end: Any) -> None:
         call.started_us = max(end_us - round((call.latency_ms or 0) * 1000), 0)
     elif call.latency_ms is None:
         call.latency_ms = elapsed_ms(call.started_us, end)
+
+
+def _is_replayed(flag: Any) -> bool:
+    """Helicone gives the id of the call that was replayed, and otherwise one of zeros."""
+    return is_true(flag) or (type(flag) is str and len(flag) == UUID_LENGTH and bool(flag.strip("0-")))
 
 
 def _is_failure(status: Any) -> bool:

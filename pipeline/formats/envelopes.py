@@ -10,11 +10,11 @@ from msgspec import Raw
 from pipeline.dialects.decoding import decode, dump
 from pipeline.errors import BadRecord
 from pipeline.formats.base import Rejected, Skipped
-from pipeline.formats.otlp import unwrap_export, unwrap_row
+from pipeline.formats.otlp import EXPORT_FIELDS, unwrap_export, unwrap_row
 from pipeline.formats.record import Record, mapping, record_of, unquoted
 
 _LIST = msgspec.json.Decoder(list[Raw])
-_LIST_FIELDS = ("logEvents", "events", "results", "data", "runs", "requests", "records", "logs")
+LIST_FIELDS = ("logEvents", "events", "results", "data", "runs", "requests", "records", "logs")
 _AFTER_TIME = re.compile(rb"\d{4}-\d\d-\d\dT[\d:.]+Z (?=\S)")  # a line of a CloudWatch export task
 _PERMISSION_CHECK = b"Permissions are correctly set for Amazon Bedrock logs"
 _HOUSEKEEPING = [Skipped("a delivery check, not a call")]
@@ -28,7 +28,7 @@ def unwrap(record: Record) -> Sequence[Record | Rejected | Skipped] | None:
     except BadRecord:
         data = record.data
         return _unwrap_other(data.encode(errors="replace") if isinstance(data, str) else bytes(data))
-    if "resourceSpans" in fields or "resourceLogs" in fields:
+    if not fields.keys().isdisjoint(EXPORT_FIELDS):
         return list(unwrap_export(record)) or _EMPTY
     if "context.span_id" in fields or ("context" in fields and record.at("context.span_id")):
         return [unwrap_row(record)]
@@ -36,7 +36,7 @@ def unwrap(record: Record) -> Sequence[Record | Rejected | Skipped] | None:
         return unwrap(Record({"records": har.fields["entries"]}))
     if record.get("messageType") == "CONTROL_MESSAGE":
         return _HOUSEKEEPING
-    for key in _LIST_FIELDS:
+    for key in LIST_FIELDS:
         if key in fields and (entries := entries_of(fields[key])) is not None:
             return _records(entries) or _EMPTY
     message = unquoted(fields.get("@message") or (fields.get("message") if "timestamp" in fields else None))

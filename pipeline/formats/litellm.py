@@ -14,7 +14,7 @@ from pipeline.formats.base import NOT_A_PROMPT, REPLAYED, Format, Items, signatu
 from pipeline.formats.calls import any_body, best_usage, holds, is_error_status, new_call, require_time_or_body
 from pipeline.formats.context import Context, Labels
 from pipeline.formats.messages import NO_BODY, Logged, lift_system
-from pipeline.formats.record import Record, is_true, text, unquoted
+from pipeline.formats.record import UUID_LENGTH, Record, is_true, text, unquoted
 from pipeline.formats.times import elapsed_ms, to_micros
 
 _LABELS = Labels(
@@ -28,7 +28,6 @@ _OTHER_CALL_TYPE = re.compile(
 )
 _PLACEHOLDERS = (b'"redacted-by-litellm"', b'"default-message-value"')
 _CUTS = (b"litellm_truncated", b"truncated by litellm", b"[base64_data truncated")
-_UUID_LENGTH = 36
 
 
 def read_payload(record: Record, context: Context) -> Items:
@@ -66,7 +65,7 @@ def _read(record: Record, context: Context, logged: Logged, logged_id: Any) -> I
     call.ttft_ms = None if first_token_ms == call.latency_ms else first_token_ms
     finished = context.finish(call, record, _LABELS)
     # Unless the client names a session, LiteLLM makes up a UUID for every call.
-    if len(session := text(record.get("session_id")) or "") != _UUID_LENGTH:
+    if len(session := text(record.get("session_id")) or "") != UUID_LENGTH:
         context.default(call, "session", session, "session_id")
     return finished
 

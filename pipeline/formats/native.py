@@ -15,6 +15,7 @@ from pipeline.formats.calls import NO_RESPONSE, any_body, is_error_status, is_la
 from pipeline.formats.context import Context, Labels
 from pipeline.formats.record import Record, number, parsed, record_of, text
 from pipeline.formats.times import to_micros
+from pipeline.grouping.routes import without_secrets
 
 _LABELS = Labels(agent=["agent"], route=["route"], session=["session"], release=["release"])
 
@@ -70,6 +71,7 @@ def _call(fields: NativeRecord, body: Body | None) -> Call:
     response = NO_RESPONSE if fields.response is None else read_response(fields.response)
     call = new_call(to_micros(fields.timestamp), body, response)
     call.provider, call.agent, call.route = text(fields.provider), text(fields.agent), text(fields.route)
+    call.route = call.route and without_secrets(call.route)
     # Most records have none of the rest, and a test costs less than a call.
     if fields.session is not None or fields.release is not None or fields.deployment is not None:
         call.session, call.release = text(fields.session), text(fields.release)

@@ -145,7 +145,9 @@ def _events_call(record: Record, events: list[dict[str, Any]], context: Context)
     return call
 
 
-_NO_MARKERS = "OpenInference's instrumentations and native records keep the markers."
+_NO_MARKERS = (
+    "OpenTelemetry's conventions drop cache markers. Use OpenInference's instrumentation, or log native records."
+)
 _NO_TOOLS = (
     "The spans lack tools or messages. Use an instrumentation that records `gen_ai.tool.definitions`, "
     "and raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT above its 128."

@@ -10,6 +10,7 @@ from pipeline.dialects.decoding import as_object, decode
 from pipeline.formats.base import Rejected, Skipped, each
 from pipeline.formats.record import Record, number, text
 
+EXPORT_FIELDS = ("resourceSpans", "resourceLogs")
 NO_PROMPT_EVENTS = Skipped("log records that hold no prompt")
 
 
@@ -72,7 +73,7 @@ _ENTRY = msgspec.json.Decoder(_Entry)
 
 def unwrap_export(record: Record) -> Iterator[Record | Rejected | Skipped]:
     """A record for each span, and one for each run of log records that belong to one span."""
-    for key in ("resourceSpans", "resourceLogs"):
+    for key in EXPORT_FIELDS:
         for resource in decode(_RESOURCES, record.encoded(key) or b"[]"):
             shared = _flat(resource.resource.attributes) if resource.resource else {}
             for scope in resource.scope_spans + resource.scope_logs:

@@ -11,6 +11,8 @@ from msgspec import Raw
 from pipeline.dialects.decoding import Json, decode, dump, load, opens_with
 from pipeline.errors import BadRecord
 
+UUID_LENGTH = 36
+
 _FIELDS = msgspec.json.Decoder(dict[str, Raw])
 _INDEX = re.compile(r"\[(\d+)\]")
 _OPENS_JSON = re.compile(r'\s*[\[{"]')

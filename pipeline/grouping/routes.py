@@ -5,6 +5,7 @@ import re
 ID = "{id}"
 
 _PATH = re.compile(r"(?:[A-Z]{3,7} )?(?:https?://[^/]*)?/")
+_LOGIN = re.compile(r"://[^/]*@")
 _PLAIN_ID = re.compile(r"\d+|[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _OTHER_ID = re.compile(
     r"(?:[A-Za-z]{1,12}[_:-])?"  # a kind, as in cus_ or ORD-
@@ -22,10 +23,17 @@ _VERSION_WORDS = ("api", "v", "version")
 _LONGEST_SEGMENT = 200
 
 
+def without_secrets(route: str) -> str:
+    """An address without its query and its login, either of which can hold a key."""
+    if ("?" in route or "#" in route or "@" in route) and _PATH.match(route):
+        return _LOGIN.sub("://", re.split("[?#]", route, maxsplit=1)[0], count=1)
+    return route
+
+
 def collapse_ids(route: str) -> str:
     """A name that is not a URL's path loses only numbers and UUIDs, since it may be a test's or a model's."""
     is_path = _PATH.match(route) is not None
-    segments = (re.split("[?#]", route, maxsplit=1)[0] if is_path else route).split("/")
+    segments = without_secrets(route).split("/")
     collapsed = segments[:1]
     for segment in segments[1:]:
         is_version = collapsed[-1].lower() in _VERSION_WORDS and (len(segment) <= 2 or segment[4:5] == "-")

@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Mapping
+from itertools import chain, islice
 from pathlib import PurePosixPath
 
 from pipeline.ingest import record
@@ -37,18 +38,19 @@ def may_be_log(content: Content, name: str) -> bool:
     return content.container is not None and (content.opens_as_json or not NOT_A_LOG_NAME.search(name))
 
 
-def records_run_together(line: bytes) -> list[tuple[int, bytes]]:
+def records_run_together(line: bytes) -> Iterable[tuple[int, bytes]]:
     """The objects in a line that is not one value, as where files with no last line end were joined."""
     if not line.startswith((b"{", b"[")):
-        return []
-    values = [(at, value) for at, _, value in Document(io.BytesIO(line)) if isinstance(value, bytes)]
-    objects = [(at, value) for at, value in values if value.startswith(b"{")]
-    if len(objects) != 1 or len(objects[0][1].rstrip()) < len(line.rstrip()):
-        return objects
+        return ()
+    values = ((at, value) for at, _, value in Document(io.BytesIO(line)) if isinstance(value, bytes))
+    objects = ((at, value) for at, value in values if value.startswith(b"{"))
+    first = list(islice(objects, 2))
+    if len(first) != 1 or len(first[0][1].rstrip()) < len(line.rstrip()):
+        return chain(first, objects)
     # A writer that died in mid-record leaves its successor to start on the same line.
     opening = FIRST_KEY.match(line)
     restart = line.rfind(opening[0]) if opening else 0
-    return [(0, line[:restart]), (restart, line[restart:])] if restart > 0 else []
+    return [(0, line[:restart]), (restart, line[restart:])] if restart > 0 else ()
 
 
 def meant_as_log(content: Content, name: str, first_record: bytes, records: int) -> bool:

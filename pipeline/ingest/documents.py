@@ -6,23 +6,15 @@ from typing import BinaryIO
 
 import msgspec
 
+from pipeline.formats.envelopes import LIST_FIELDS
+from pipeline.formats.otlp import EXPORT_FIELDS
 from pipeline.ingest import record
 from pipeline.ingest.compression import CHUNK_BYTES
 from pipeline.ingest.record import TOO_LARGE, Record, Unreadable
 
 LARGE_OBJECT_BYTES = 16 << 20
 # The lists that make an envelope large. Each of their items is passed on alone, in the same envelope.
-ENVELOPES = {
-    (b"log", b"entries"),
-    (b"requests",),
-    (b"events",),
-    (b"logEvents",),
-    (b"data",),
-    (b"results",),
-    (b"runs",),
-    (b"resourceSpans",),
-    (b"resourceLogs",),
-}
+ENVELOPES = {(b"log", b"entries"), *((field.encode(),) for field in (*LIST_FIELDS, *EXPORT_FIELDS))}
 
 SEPARATORS = re.compile(rb"(?:[\s,\0]++|\xef\xbb\xbf)*+")
 STRING = rb'"(?:[^"\\\n]++|\\.)*+"?'

@@ -30,7 +30,7 @@ class IngestSummary(msgspec.Struct, kw_only=True):
     problems: list[Problem] = []  # the first few
     days: list[date] = []
     late_days: list[date] = []
-    too_many_unreadable: str | None = None  # the message
+    too_many_unreadable: str | None = None  # how many, and the first
     found_requests: bool = False
 
 
@@ -70,7 +70,7 @@ def judge_sources(
         troubles = [(period, trouble) for period, trouble in standing_troubles(commits) if trouble.log in names]
         for first in (trouble_within(window, troubles).problems or trouble_within(Window(), troubles).problems)[:1]:
             excess += f" (first: {first.source}{f', line {first.line}' if first.line else ''}: {first.cause})"
-        summary.too_many_unreadable = f"{excess}. Run `cacheleak inspect` on the source to see what it holds."
+        summary.too_many_unreadable = excess
 
 
 def _may_hold(window: Window) -> pl.Expr:

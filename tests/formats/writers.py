@@ -354,6 +354,7 @@ def helicone(record, number):
         "request_id": made_up_id(record, number, "request", 36),
         "request_created_at": f"{started(record):%Y-%m-%d %H:%M:%S.%f}",
         "response_status": 200,
+        "cache_reference_id": "00000000-0000-0000-0000-000000000000",
         "provider": record["provider"].upper(),
         "target_url": provider_url(record),
         "request_body": record["request"],

@@ -1,6 +1,5 @@
 """What must hold of all formats alike."""
 
-import copy
 import csv
 import json
 import random
@@ -8,19 +7,11 @@ import random
 import polars as pl
 import pytest
 
-from pipeline.call import Call
-from pipeline.errors import BadRecord
-from pipeline.formats.base import Link, Rejected
-from pipeline.formats.links import links_frame
-from pipeline.formats.reader import ODD_SHAPE, Reader
+from pipeline.formats.base import Rejected
 from pipeline.formats.registry import FORMATS
-from pipeline.grouping.spans import with_spans_joined
-from pipeline.ingest.tabulate import Tabulator
-from pipeline.settings import Settings
 from tests.docs.pages import ROOT
 from tests.formats.writers import WRITERS
-from tests.pipeline.formats import test_tracing as tracing
-from tests.pipeline.formats.reading import NATIVE, START_US, encoded, items, log_events, only_call, span, stored, texts
+from tests.pipeline.formats.reading import NATIVE, START_US, items, only_call, stored, texts
 
 TIMED = [name for name in WRITERS if name != "batch"]
 FACTS = ("agent", "route", "input_tokens", "read_tokens", "write_tokens", "output_tokens", "failed")
@@ -96,82 +87,6 @@ def test_a_file_may_mix_them_in_any_order(tmp_path):
 def test_each_is_in_the_manual():
     page = (ROOT / "docs/getting-logs.md").read_text("utf-8")
     assert [name for name in FORMATS if f"| `{name}` |" not in page] == []
-
-
-ODD_VALUES = (
-    None,
-    True,
-    -1,
-    1e308,
-    10**30,
-    "",
-    "²",
-    "x",
-    "{",
-    '"',
-    "[[]]",
-    "\ud800",
-    [],
-    [None],
-    [[]],
-    [1],
-    [{}],
-    {},
-    {"role": 1},
-    {"a": None},
-)
-SEEDS = {name: rows(name) for name in WRITERS} | {
-    "native": [NATIVE, NATIVE],
-    "indexed": [span("a", tracing.CHAT | tracing.INDEXED), span("b", tracing.LLM | tracing.FLATTENED, parent="a")],
-    "events": [log_events("a", ("user", {"content": "Hi"})), tracing.PHOENIX_ROW],
-    "langchain": [tracing.RUN | {"inputs": {"messages": [tracing.LANGCHAIN]}}],
-    "wrapped": [
-        {"logEvents": [{"timestamp": 1, "message": json.dumps(rows("bedrock")[0])}]},
-        {"trace": {"id": "t"}, "observations": rows("langfuse")},
-    ],
-}
-
-
-def mutated(value, rng):
-    """The value with one thing changed somewhere inside it, JSON within strings included."""
-    if isinstance(value, str) and value[:1] in ("{", "[") and value[-1:] in ("}", "]") and rng.random() < 0.9:
-        return json.dumps(mutated(json.loads(value), rng)) if value[1:2] in '"{[' else value[1:]
-    if not value or not isinstance(value, dict | list) or rng.random() < 0.06:
-        return copy.deepcopy(rng.choice(ODD_VALUES))
-    value = copy.copy(value)
-    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
-    if rng.random() < 0.05:
-        del value[key]
-    else:
-        value[key] = mutated(value[key], rng)
-    return value
-
-
-def odd_records(name, count, seed=0):
-    rng = random.Random(f"{name} {seed}")
-    for _ in range(count):
-        record = rng.choice(SEEDS[name])
-        yield encoded(record if rng.random() < 0.1 else mutated(record, rng))
-
-
-@pytest.mark.parametrize("name", SEEDS)
-def test_an_odd_record_is_read_or_rejected_with_its_own_cause(name):
-    tabulator, links, answered = Tabulator(), [], set()
-    for place, log_format, item in Reader(Settings()).read(enumerate(odd_records(name, 600))):
-        answered.add(place)
-        if isinstance(item, Call):
-            try:
-                tabulator.add(item, log_format, place)
-            except BadRecord as error:
-                item = Rejected(str(error))
-        if isinstance(item, Link):
-            links.append(item)
-        if isinstance(item, Rejected):
-            assert item.reason != ODD_SHAPE
-            assert "parcel" not in item.reason
-    assert len(answered) == 600
-    requests = pl.concat(tables.requests for tables in tabulator.flush().values()).unique("call_key")
-    assert 0 < with_spans_joined(requests.lazy(), links_frame(links).lazy()).collect().height <= requests.height
 
 
 def test_wrappings_without_end_are_refused():

@@ -110,6 +110,10 @@ def test_litellm_responses_call():
     [
         (PAYLOAD | {"cache_hit": True}, REPLAYED),
         (SPEND_ROW | {"cache_hit": "True"}, REPLAYED),
+        (
+            next(writers.helicone(NATIVE, 0)) | {"cache_reference_id": "1a28bf3d-1ee9-42f0-91a8-7835769fb2f4"},
+            REPLAYED,
+        ),
         (PAYLOAD | {"call_type": "aembedding"}, NOT_A_PROMPT),
         (INVOCATION | {"modelId": "amazon.titan-embed-text-v2:0"}, NOT_A_PROMPT),
         (

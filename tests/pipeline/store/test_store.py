@@ -11,6 +11,8 @@ from pipeline.store.files import LocalFiles
 from pipeline.store.schema import OUTCOMES
 from pipeline.store.store import Store
 from pipeline.window import Window
+from tests.formats.writers import WRITERS
+from tests.pipeline.formats.reading import NATIVE
 from tests.pipeline.ingest.logs import EVERYTHING, START, contents, day, ids, ids_of, lines, put, read, record, records
 
 
@@ -70,10 +72,15 @@ def test_only_its_owner_can_read_it(logs, store):
     assert {stat.S_IMODE(path.stat().st_mode) for path in [store, *store.rglob("*")]} == {0o600, 0o700}
 
 
-def test_nothing_of_the_envelope_or_the_answer_is_stored(logs, store):
-    entry = record(1, headers={"x-api-key": "hunter2"})
-    entry["response"]["content"] = [{"type": "text", "text": "hunter2"}]
-    read(store, put(logs / "log", lines([entry]) + b'{"authorization": "hunter2'))
+@pytest.mark.parametrize("log_format", ["native", *WRITERS])
+def test_nothing_of_the_envelope_or_the_answer_is_stored(log_format, logs, store):
+    entry = NATIVE | {"route": "https://user:hunter2@example.com/chat?key=hunter2"}
+    entry["response"] = entry["response"] | {"content": [{"type": "text", "text": "hunter2"}]}
+    secrets = {"headers": {"Authorization": "hunter2"}, "api_key": "hunter2", "user": "hunter2"}
+    rows = [entry, entry] if log_format == "native" else WRITERS[log_format](entry, 0)
+    log = lines(row | secrets for row in rows).replace(b"sk-not-a-real-key", b"hunter2")
+    log = log.replace(b"anthropic.com/v1/messages", b"anthropic.com/v1/messages?key=hunter2")
+    assert read(store, put(logs / "log", log + b'{"authorization": "hunter2')).calls
     stored = [repr(pl.read_parquet(path).rows()) for path in store.rglob("*.parquet")]
     assert "hunter2" not in "".join(stored + [path.read_text() for path in store.rglob("*.json")])
 
