@@ -1,6 +1,7 @@
 """The analysis of one shard: a plain function of its requests, run in this process, another, or on a cluster."""
 
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -59,8 +60,10 @@ class Diagnosis(NamedTuple):
     groups: dict[int, GroupDiagnosis]
 
 
-def load(requests: pl.DataFrame, store: Store, window: Window, settings: Settings) -> tuple[Shard, Baseline | None]:
-    """`requests` are served calls with `group` and `counted`; `window` covers them all."""
+def load(requests: pl.DataFrame, store: Store, settings: Settings) -> tuple[Shard, Baseline | None]:
+    """`requests` are served calls with `group` and `counted`."""
+    first, last = requests.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0)
+    window = Window(first, last and last + timedelta(microseconds=1))
     shard = load_shard(
         with_omitted_zeros(requests),
         lambda parts: store.blocks(window, parts),

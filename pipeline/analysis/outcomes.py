@@ -16,7 +16,6 @@ _HIT_SHARE = 0.5
 
 
 class ShardResult(NamedTuple):
-    outcomes: bytes  # Parquet, so that millions of rows stay small
     sums: pl.DataFrame  # by group, provider and model
     periods: pl.DataFrame  # by group and period
     first_tokens: pl.DataFrame  # by group
@@ -29,7 +28,8 @@ def known_sum(name: str) -> pl.Expr:
     return pl.when(pl.col(name).count() > 0).then(pl.col(name).sum()).alias(name)
 
 
-def tabulate_shard(diagnosis: Diagnosis, period: timedelta) -> ShardResult:
+def tabulate_shard(diagnosis: Diagnosis, period: timedelta) -> tuple[ShardResult, bytes]:
+    """The sums, and the row of each request as Parquet."""
     rows = _requests(diagnosis)
     outcomes = io.BytesIO()
     rows.select(*OUTCOMES).cast(OUTCOMES).write_parquet(outcomes, compression="lz4")
@@ -74,7 +74,7 @@ def tabulate_shard(diagnosis: Diagnosis, period: timedelta) -> ShardResult:
         )
     )
     poor_logs = rows.select("group", "log_format", "fidelity").unique()
-    return ShardResult(outcomes.getvalue(), sums, periods, first_tokens, poor_logs, diagnosis.groups)
+    return ShardResult(sums, periods, first_tokens, poor_logs, diagnosis.groups), outcomes.getvalue()
 
 
 def _requests(diagnosis: Diagnosis) -> pl.DataFrame:

@@ -1,44 +1,58 @@
 """Cuts a window into shards that fit in memory. The cuts depend on the requests alone, never on the workers."""
 
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+
+from pipeline.analysis.arrays import Ints
 
 WARM_UP = timedelta(hours=1)
 # A shard's size is about its number of block rows.
 MOST_SIZE = 700_000
 MOST_DISTINCT_CHARS = 400_000_000
-_SIZE_OF_A_REQUEST = 6  # besides its parts
 _LEAD_IN_SHARE = 0.2
+_SAMPLE_A_SHARD = 2000
+_ROW_GROUPS_A_SHARD = 16
+_EARLIEST = -(2**62)
+
+# Calls without a clock come first, in the order of their file.
+MOMENT = pl.coalesce(pl.col("timestamp").dt.epoch("us"), pl.col("sequence") + _EARLIEST)
+_SIZE = pl.col("parts").list.len().fill_null(0).cast(pl.Int64) + 6
+_HEAD = pl.col("parts").list.first().fill_null(0)
 
 
 class Slice(NamedTuple):
-    """The requests numbered from `first` up to `end` among those of its groups, with a lead-in from `warm`."""
+    """Its groups' requests from the MOMENT `first` until their next slice, with a lead-in from `warm`."""
 
     groups: list[int]
-    warm: int = 0
-    first: int = 0
-    end: int | None = None
+    warm: int = _EARLIEST
+    first: int = _EARLIEST
 
 
-def sizes_of(requests: pl.LazyFrame) -> pl.LazyFrame:
-    return requests.with_columns(size=pl.col("parts").list.len().fill_null(0) + _SIZE_OF_A_REQUEST)
+def plan(requests: pl.LazyFrame, distinct_chars: int) -> list[Slice]:
+    """`requests` has `group`. Only a sample of them is held in memory."""
+    groups = requests.group_by("group").agg(pl.len(), size=_SIZE.sum(), head=_HEAD.min()).collect(engine="streaming")
+    total = int(groups["size"].sum())
+    most = max(min(MOST_SIZE, total * MOST_DISTINCT_CHARS // max(distinct_chars, 1)), 1)
+    if total <= most:
+        return [Slice(sorted(groups["group"]))] if total else []
 
-
-def plan(requests: pl.DataFrame, distinct_chars: int) -> list[Slice]:
-    """`requests` has `group`, `size` and `head`, and is in time order."""
-    total = int(requests["size"].sum())
-    most = min(MOST_SIZE, total * MOST_DISTINCT_CHARS // max(distinct_chars, 1))
+    one_in = max(int(groups["len"].sum()) * most // total // _SAMPLE_A_SHARD, 1)
+    sampled = pl.col("call_key").str.head(7).str.to_integer(base=16) % one_in == 0
+    sample = requests.filter(sampled).select("group", moment=MOMENT, size=_SIZE, head=_HEAD).collect(engine="streaming")
     # Groups that open alike share a cache, so they are kept side by side.
-    groups = requests.group_by("group").agg(pl.col("size").sum(), pl.col("head").mode().min()).sort("head", "group")
-    target = total / -(-total // max(most, 1)) if total else 0  # even shards keep all the workers busy
+    groups = groups.update(sample.group_by("group").agg(pl.col("head").mode().min()), on="group").sort("head", "group")
+    target = total / -(-total // most)  # even shards keep all the workers busy
     slices: list[Slice] = []
     bundle, filled, previous_head = Slice([]), 0, None
-    for group, size, head in groups.iter_rows():
+    for group, _, size, head in groups.iter_rows():
         if size > most:
-            slices += _in_time(requests.filter(pl.col("group") == group)["size"], group, most)
+            slices += _in_time(sample.filter(pl.col("group") == group).sort("moment"), group, most / size)
             continue
         if not bundle.groups or filled + size > most or (filled >= target and head != previous_head):
             bundle, filled = Slice([]), 0
@@ -48,12 +62,48 @@ def plan(requests: pl.DataFrame, distinct_chars: int) -> list[Slice]:
     return slices
 
 
-def _in_time(sizes: pl.Series, group: int, most: int) -> list[Slice]:
-    reach = sizes.cast(pl.Int64).cum_sum()
-    total, lead_in = int(reach[-1]), int(_LEAD_IN_SHARE * most)
-    count = -(-total // max(most - lead_in, 1))
-    cuts = sorted({0, len(sizes), *(reach.search_sorted(total * number // count) for number in range(1, count))})
-    return [
-        Slice([group], reach.search_sorted(reach[first] - lead_in) if first else 0, first, end)
-        for first, end in pairwise(cuts)
-    ]
+def share_out(requests: pl.LazyFrame, slices: Sequence[Slice], scratch: Path) -> Iterator[pl.DataFrame]:
+    """Each slice's requests, in one pass over them all. Those of a lead-in are not `counted`."""
+    if len(slices) == 1:
+        yield requests.collect()
+        return
+    rows = max(requests.select(pl.len()).collect().item() // len(slices) // _ROW_GROUPS_A_SHARD, 1)
+    by_slice = pl.PartitionBy(scratch, key={"slice": _slice_number(slices)}, include_key=False)
+    requests.sink_parquet(by_slice, compression="lz4", statistics=False, row_group_size=rows)
+    lead_in: list[pl.DataFrame] = []
+    for number, following in enumerate([*slices[1:], Slice([])]):
+        own = pl.read_parquet(sorted(scratch.glob(f"slice={number}/*")), glob=False, hive_partitioning=False)
+        yield pl.concat([*lead_in, own])
+        continued = following.first > _EARLIEST
+        lead_in = [own.filter(following.warm <= MOMENT).with_columns(counted=False)] if continued else []
+
+
+def _in_time(sample: pl.DataFrame, group: int, most_share: float) -> list[Slice]:
+    """Each slice, with its lead-in, has at most that share of the group."""
+    if sample.is_empty():
+        return [Slice([group])]
+    moments, sizes = sample["moment"].to_numpy(), sample["size"].to_numpy()
+    reach = (sizes.cumsum() - sizes) / sizes.sum()
+    count = int(np.ceil(1 / (most_share * (1 - _LEAD_IN_SHARE))))
+    cuts = np.unique(moments[np.searchsorted(reach, np.arange(count) / count).clip(max=len(reach) - 1)])
+    slices = [Slice([group])]
+    for previous, first in pairwise(cuts.tolist()):
+        warm = moments[np.searchsorted(reach, reach[np.searchsorted(moments, first)] - _LEAD_IN_SHARE * most_share)]
+        slices.append(Slice([group], max(int(warm), previous), first))
+    return slices
+
+
+def _slice_number(slices: Sequence[Slice]) -> pl.Expr:
+    starts = sorted((group, piece.first, number) for number, piece in enumerate(slices) for group in piece.groups)
+    groups, firsts, numbers = np.array(starts).T
+    cuts = np.unique(firsts)
+
+    def key(group: Ints, moment: Ints) -> Ints:
+        return group << 32 | cuts.searchsorted(moment, "right")
+
+    keys = key(groups, firsts)
+
+    def look_up(batch: Sequence[pl.Series]) -> pl.Series:
+        return pl.Series(numbers[np.searchsorted(keys, key(*(column.to_numpy() for column in batch)), "right") - 1])
+
+    return pl.map_batches(["group", MOMENT], look_up, pl.Int64, is_elementwise=True)

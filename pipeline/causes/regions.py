@@ -98,7 +98,7 @@ def _replaced_in_place(scene: Scene) -> Ints:
     intact = block[np.minimum(counterpart, traffic.last[children])] == block[traffic.last[parents]]
     children = children[intact]
     if len(children) < 2:
-        return children[:0]
+        return np.zeros(0, np.int64)
 
     head = first_where(traffic.rows.level > TOOLS_LEVEL, traffic.starts)
     place = commonest(conversations.parting_row[children] - head[children])

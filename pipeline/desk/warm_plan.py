@@ -9,7 +9,7 @@ import polars as pl
 
 from pipeline.analysis.diagnosis import load
 from pipeline.analysis.ledger import Ledger, open_ledger
-from pipeline.analysis.planning import plan, sizes_of
+from pipeline.analysis.planning import MOMENT, plan
 from pipeline.analysis.warming import Warming, find_warmings
 from pipeline.desk.stored import Request, stored_run
 from pipeline.desk.warm_bodies import Json, NotWarmed, warming_body
@@ -42,7 +42,7 @@ def plan_warming(store: Store, window: Window, settings: Settings) -> Plan:
         )
     found = Plan(Schedule(window=Window(first, last), calls=[], not_warmed=[]), {})
     for rows in _shards(requests, store, window, settings):
-        shard, baseline = load(rows, store, window, settings)
+        shard, baseline = load(rows, store, settings)
         if baseline is not None:
             ledger = open_ledger(shard, baseline, settings)
             for warming in find_warmings(shard, baseline, ledger.prices):
@@ -63,12 +63,8 @@ def _shards(requests: pl.LazyFrame, store: Store, window: Window, settings: Sett
     requests = requests.join(models.filter(has_markers).lazy(), on=("provider", "model"))
     labels = requests.select("agent", "route").unique().sort("agent", "route").with_row_index("group").collect()
     requests = requests.join(labels.cast({"group": pl.Int64}).lazy(), on=("agent", "route")).with_columns(counted=True)
-    order = ("timestamp", "sequence", "call_key")
-    sizes = sizes_of(requests).sort(order).select("group", "size", head=pl.col("parts").list.first().fill_null(0))
-    pieces = plan(sizes.collect(), store.distinct_chars(window)) if labels.height else []
-    for piece in {piece.groups[0]: piece for piece in pieces}.values():
-        rows = requests.filter(pl.col("group").is_in(piece.groups))
-        yield (rows if piece.end is None else rows.top_k(piece.end - piece.warm, by=order)).collect()
+    for piece in {piece.groups[0]: piece for piece in plan(requests, store.distinct_chars(window))}.values():
+        yield requests.filter(pl.col("group").is_in(piece.groups), piece.warm <= MOMENT).collect()
 
 
 def _rates(ledger: Ledger, request: int) -> Rates | None:

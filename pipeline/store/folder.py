@@ -16,6 +16,7 @@ from pipeline.errors import CacheleakError
 from pipeline.store.commits import Commit, DataFile, Table, day_folder, unique_name
 from pipeline.store.files import Entry, Files, files_at, full_address, is_remote, reason
 from pipeline.store.schema import FORMAT_VERSION
+from pipeline.store.texts import rows_a_chunk
 
 Answer = TypeVar("Answer")
 
@@ -71,6 +72,7 @@ class StoreFolder:
         path = f"{folder}/{run}-{unique_name()[-12:]}.parquet"
         buffer = io.BytesIO()
         rows = max(64, int(ROW_GROUP_BYTES * frame.height / max(1, frame.estimated_size())))
+        rows = rows_a_chunk(frame.height) if table == "texts" else rows
         frame.write_parquet(buffer, row_group_size=rows, statistics=table != "texts")
         self.write(path, buffer.getbuffer())
         return DataFile(table, day, path, frame.height, xxhash.xxh3_64_hexdigest(buffer.getbuffer()))

@@ -26,8 +26,10 @@ from pipeline.store.duplicates import Distinct, distinct_requests
 from pipeline.store.folder import StoreFolder, scan
 from pipeline.store.results import LoadedOnUse, Results, Saved, was_asked_for
 from pipeline.store.schema import BLOCKS, OUTCOMES, REQUESTS
-from pipeline.store.texts import TEXTS, Texts, select_texts
+from pipeline.store.texts import TEXTS, Texts
 from pipeline.window import Window
+
+_SAMPLED_CHARS = 1 << 16
 
 
 class Store:
@@ -64,15 +66,21 @@ class Store:
         return wanted.unique(["part", "position"]).sort("part", "position").collect()
 
     def distinct_chars(self, window: Window) -> int:
-        """The length of all the different texts of the window's days."""
+        """About the length of all the different texts of the window's days, from a sample drawn by length."""
         blocks = scan(self.folder.local_paths(self.files("blocks", window, undated=True)), BLOCKS)
-        lengths = blocks.group_by("rendered_hash").agg(pl.max("chars")).select(pl.col("chars").cast(pl.Int64).sum())
+        sample = blocks.filter(pl.col("rendered_hash") % _SAMPLED_CHARS < pl.col("chars")).group_by("rendered_hash")
+        lengths = sample.agg(pl.max("chars")).select(pl.col("chars").cast(pl.Int64).clip(_SAMPLED_CHARS).sum())
         return int(lengths.collect(engine="streaming").item())
 
     def texts(self, window: Window, rendered_hashes: pl.Series) -> Texts:
         """Text that was pruned is missing from it."""
         files = self.files("texts", window, undated=True)
-        return self.folder.read(files, TEXTS, lambda table: select_texts(table, rendered_hashes))
+
+        def present() -> Texts:
+            tables = [(scan([path], TEXTS), file.rows) for file in files for path in self.folder.local_paths([file])]
+            return Texts(tables, rendered_hashes)
+
+        return self.folder.read(files, TEXTS, lambda _: present())
 
     def links(self, window: Window) -> pl.LazyFrame:
         """A trace's first spans may be from the day before its calls."""

@@ -4,7 +4,9 @@ A row without a `base_hash` holds its whole text. Otherwise `text` holds only th
 triples: take this many new characters, then copy from the base, starting here, this many.
 """
 
-from collections.abc import Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 
 import polars as pl
@@ -20,6 +22,8 @@ _END_CHARS = 64
 _RECENT_BASES = 12
 _PROBE_CHARS = 48
 _PROBE_SLACK = 256
+_CHUNKS_A_FILE, _FEWEST_ROWS_A_CHUNK = 16, 256
+_IS_WHOLE = pl.col("base_hash").is_null()
 
 
 class TextWriter:
@@ -82,44 +86,53 @@ class TextWriter:
                 yield base_hash
 
 
-class Texts(Mapping[int, str]):
-    """Text by rendered hash, rebuilt when it is asked for. A difference whose base is absent is absent too."""
+def rows_a_chunk(rows: int) -> int:
+    """A file of so many rows is written, and read, in row groups of this many."""
+    return max(-(-rows // _CHUNKS_A_FILE), _FEWEST_ROWS_A_CHUNK)
 
-    def __init__(self, frame: pl.DataFrame) -> None:
-        is_whole = pl.col("base_hash").is_null()
-        whole = frame.filter(is_whole)
-        differences = frame.filter(pl.col("base_hash").is_in(whole["rendered_hash"].implode()))
-        self._whole = whole["text"].rechunk()
-        self._rows = {rendered_hash: row for row, rendered_hash in enumerate(whole["rendered_hash"].to_list())}
-        self._differences = {
-            rendered_hash: (base_hash, (text, copies))
-            for rendered_hash, text, base_hash, copies in differences.select(*TEXTS).iter_rows()
-            if rendered_hash not in self._rows
-        }
-        self._bases: dict[int, str] = {}
+
+class Texts(Mapping[int, str]):
+    """The wanted texts and their bases, by rendered hash. A chunk of a file is read when it is first needed."""
+
+    def __init__(self, files: Sequence[tuple[pl.LazyFrame, int]], wanted: pl.Series) -> None:
+        """Each file comes with its number of rows."""
+        self._files = files
+        self._loaded: dict[int, tuple[str, int | None, list[int]]] = {}
+        index = pl.concat(
+            file.with_row_index("row").select(
+                "rendered_hash", "base_hash", "row", file=number, chunk=pl.col("row") // rows_a_chunk(rows)
+            )
+            for number, (file, rows) in enumerate(files or [(TEXTS.to_frame().lazy(), 0)])
+        )
+        found = index.filter(pl.col("rendered_hash").is_in(wanted.implode())).collect()
+        bases = found.filter(~pl.col("base_hash").is_in(found.filter(_IS_WHOLE)["rendered_hash"].implode()))
+        if (missing := bases["base_hash"].drop_nulls().unique()).len():
+            found.extend(index.filter(pl.col("rendered_hash").is_in(missing.implode()), _IS_WHOLE).collect())
+        # A text that is in several files is taken whole where it can be, so that no base is itself a difference.
+        self._index = found.sort("rendered_hash", "base_hash").unique(
+            "rendered_hash", keep="first", maintain_order=True
+        )
+        self._hashes: list[int] = self._index["rendered_hash"].to_list()
 
     def __getitem__(self, rendered_hash: int) -> str:
-        if rendered_hash in self._rows:
-            text: str = self._whole[self._rows[rendered_hash]]
-            return text
-        base_hash, found = self._differences[rendered_hash]
-        if base_hash not in self._bases:
-            self._bases[base_hash] = self[base_hash]
-        return rebuild(found, self._bases[base_hash])
-
-    def __contains__(self, rendered_hash: object) -> bool:
-        return rendered_hash in self._rows or rendered_hash in self._differences
+        if rendered_hash not in self._loaded:
+            self._load(rendered_hash)
+        text, base_hash, copies = self._loaded[rendered_hash]
+        return text if base_hash is None else rebuild((text, copies), self[base_hash])
 
     def __iter__(self) -> Iterator[int]:
-        return iter(sorted([*self._rows, *self._differences]))
+        return iter(self._hashes)
 
     def __len__(self) -> int:
-        return len(self._rows) + len(self._differences)
+        return len(self._hashes)
 
-
-def select_texts(scan: pl.LazyFrame, rendered_hashes: pl.Series) -> Texts:
-    """The wanted texts of any number of files, with the bases that they need."""
-    is_wanted = pl.col("rendered_hash").is_in(rendered_hashes.implode())
-    bases = scan.filter(is_wanted).select(pl.col("base_hash").drop_nulls().unique()).collect().to_series()
-    is_base = pl.col("rendered_hash").is_in(bases.implode()) & pl.col("base_hash").is_null()
-    return Texts(scan.filter(is_wanted | is_base).collect())
+    def _load(self, rendered_hash: int) -> None:
+        at = bisect_left(self._hashes, rendered_hash)
+        if self._hashes[at : at + 1] != [rendered_hash]:
+            return
+        number, chunk = self._index["file"][at], self._index["chunk"][at]
+        wanted = self._index.filter((self._index["file"] == number) & (self._index["chunk"] == chunk))
+        file, size = self._files[number][0], rows_a_chunk(self._files[number][1])
+        with suppress(FileNotFoundError):  # pruned meanwhile
+            rows = file.slice(chunk * size, size).collect()[wanted["row"] - chunk * size]
+            self._loaded.update((row[0], row[1:]) for row in rows.iter_rows())

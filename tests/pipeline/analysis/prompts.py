@@ -21,8 +21,8 @@ from pipeline.ingest.run import ingest
 from pipeline.ingest.tabulate import tabulate
 from pipeline.settings import Settings
 from pipeline.store.store import Store
-from pipeline.store.texts import Texts
 from pipeline.window import Window
+from tests.pipeline.store.frames import all_texts
 
 CHARS_A_TOKEN = 4
 START = datetime(2027, 1, 2, 12, tzinfo=UTC)
@@ -67,7 +67,9 @@ def billed(read, write, fresh):
 def replayed_bill(records, rules=()):
     """With every block at exactly its stated tokens, and no framing."""
     requests, blocks, texts = tabulate(unmistakable_call(json.dumps(each)) for each in records)
-    shard = load_shard(requests.with_columns(group=0, counted=True), lambda _: blocks, lambda _: Texts(texts), rules)
+    shard = load_shard(
+        requests.with_columns(group=0, counted=True), lambda _: blocks, lambda _: all_texts(texts), rules
+    )
     logged = shard.traffic
     exact = logged.with_rows(tokens=logged.blocks.chars[logged.rows.block] / CHARS_A_TOKEN)
     traffic = as_the_cache_saw_it(exact, shard)

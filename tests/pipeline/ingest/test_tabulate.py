@@ -17,7 +17,8 @@ from pipeline.dialects.response import read_response
 from pipeline.ingest import tabulate as tabulate_module
 from pipeline.ingest.tabulate import Tabulator, tabulate
 from pipeline.store.schema import BLOCKS, REQUESTS
-from pipeline.store.texts import TEXTS, Texts
+from pipeline.store.texts import TEXTS
+from tests.pipeline.store.frames import all_texts
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -60,7 +61,7 @@ def test_block_hashes_are_of_the_text():
     assert tables.blocks.select("rendered_hash", "canonical_hash", "opening_hash", "chars").rows() == [
         (digest, digest, xxh3_64_intdigest(text[:128].encode()), 200)
     ]
-    assert Texts(tables.texts) == {digest: text}
+    assert all_texts(tables.texts) == {digest: text}
 
 
 def test_key_order_changes_only_the_rendered_hash():
@@ -131,7 +132,11 @@ def test_the_order_of_calls_changes_nothing():
     calls = [Call(started_us=NOON + n, body=chat(f"{n % 7}{template}{n % 3}", str(n % 5))) for n in range(40)]
 
     def seen(tables):
-        return sorted(tables.requests.drop("sequence").rows()), sorted(tables.blocks.rows()), dict(Texts(tables.texts))
+        return (
+            sorted(tables.requests.drop("sequence").rows()),
+            sorted(tables.blocks.rows()),
+            dict(all_texts(tables.texts)),
+        )
 
     assert seen(tabulate(calls)) == seen(tabulate(random.Random(1).sample(calls, len(calls))))
 
@@ -237,4 +242,4 @@ def test_odd_values_never_lose_a_call(prompt, fields, logged_response, provider)
     body = decode_body(json.dumps(prompt | fields))
     tables = tabulate([Call(body=body, provider=provider, usage=response.usage, response_output=response.output)])
     assert tables.requests.height == 1
-    assert set(Texts(tables.texts)) == set(tables.blocks["rendered_hash"])
+    assert set(all_texts(tables.texts)) == set(tables.blocks["rendered_hash"])

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pipeline.store.differences import difference, rebuild
-from pipeline.store.texts import Texts, TextWriter, select_texts
+from pipeline.store.texts import Texts, TextWriter
+from tests.pipeline.store.frames import all_texts
 
 
 def prose(seed, words=3000):
@@ -38,7 +39,7 @@ def written(texts, first_hash=0):
 def test_near_duplicates_are_small_and_come_back_exactly(make, bases):
     texts = [make(n) for n in range(30)]
     frame = written(texts)
-    assert Texts(frame) == dict(enumerate(texts))
+    assert all_texts(frame) == dict(enumerate(texts))
     assert frame["base_hash"].null_count() == bases
     assert all(len(new) < 1500 for new in frame.drop_nulls("base_hash")["text"])
 
@@ -56,11 +57,16 @@ def test_any_difference_rebuilds_its_text(base, edits):
 
 
 def test_selecting_brings_bases_along():
-    files = pl.concat([written([f"0{A}", f"1{A}", "small"]), written([f"1{A}", "small"], first_hash=1)])
-    assert select_texts(files.head(3).lazy(), pl.Series([1, 99], dtype=pl.UInt64)) == {0: f"0{A}", 1: f"1{A}"}
-    assert select_texts(files.lazy(), pl.Series([1], dtype=pl.UInt64))[1] == f"1{A}"
+    files = [(written([f"0{A}", f"1{A}", "small"]).lazy(), 3), (written([f"1{A}", "small"], first_hash=1).lazy(), 2)]
+    assert Texts(files[:1], pl.Series([1, 99], dtype=pl.UInt64)) == {0: f"0{A}", 1: f"1{A}"}
+    assert Texts(files, pl.Series([1], dtype=pl.UInt64))[1] == f"1{A}"
+
+
+def test_texts_come_from_any_chunk_of_a_file():
+    texts = [f"0{A}", *map(str, range(1000)), f"1{A}"]
+    assert all_texts(written(texts)) == dict(enumerate(texts))
 
 
 def test_a_difference_without_its_base_is_missing():
-    texts = Texts(written([f"0{A}", f"1{A}"]).tail(1))
-    assert (len(texts), 1 in texts, texts.get(1)) == (0, False, None)
+    texts = all_texts(written([f"0{A}", f"1{A}"]).tail(1))
+    assert (1 in texts, texts.get(1)) == (False, None)
