@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pipeline.analysis.arrays import Flags
+from pipeline.analysis.arrays import Flags, last_where
 from pipeline.analysis.blocks import MEDIA, TOOL_RESULT
 from pipeline.analysis.findings import commonest_label
 from pipeline.analysis.traffic import TOOLS_LEVEL, USER
@@ -29,6 +29,9 @@ def direct_causes(scene: Scene, trial: Trial, wanted: Flags) -> dict[int, str]:
     expired = trial.lapsed_tokens > slack
     early = replayed.early_tokens[scene.served] - trial.bill.read > slack
 
+    hit_place = replayed.hit_row[scene.served] - scene.baseline.traffic.starts[scene.served]
+    marked_place = last_where(traffic.rows.marker > 0, traffic.starts) - traffic.starts[:-1]
+
     causes: dict[int, str] = {}
     broken, breaks = set(conversations.broken.tolist()), Breaks(scene)
     for request in np.flatnonzero(wanted & (lost | expired | early | traffic.calls.markers_lost)).tolist():
@@ -42,7 +45,7 @@ def direct_causes(scene: Scene, trial: Trial, wanted: Flags) -> dict[int, str]:
             causes[request] = breaks.of(request).cause
         elif changed:
             causes[request] = cause_of(changed[0])
-        elif traffic.rule("breakpoint")[request]:
+        elif traffic.rule("breakpoint")[request] and hit_place[request] < marked_place[parent]:
             causes[request] = "misplaced_breakpoint"
     return _between_conversations(scene, trial, wanted & (cacheable - trial.bill.read > slack), breaks) | causes
 

@@ -97,6 +97,10 @@ def test_known_breaks_and_non_breaks(recording, name, lines, cause):
     assert {line: recording(name).request_at(line)["cause"] for line in lines} == dict.fromkeys(lines, cause)
 
 
+def test_reads_that_fall_a_step_short_do_not_blame_the_markers(recording):
+    assert "misplaced_breakpoint" not in set(recording("tapes-codex").requests["cause"])
+
+
 @pytest.mark.parametrize("name", [GEMINI, PI])
 def test_append_only_runs_blame_nothing_in_the_text(recording, name):
     assert (recording(name).causes | set(recording(name).requests["cause"])) & IN_THE_TEXT == set()
