@@ -1,16 +1,14 @@
 """Calls from tracing formats: one row for the several spans of a call, with the labels of the spans above it."""
 
-from typing import get_args
-
 import polars as pl
 
-from pipeline.call import Fidelity
 from pipeline.formats.otel_genai import GENAI_EVENTS
+from pipeline.store.duplicates import FIDELITY_RANK, INPUT_COUNTS
 
 _DEEPEST = 64
 _LABELS = ("agent", "route", "session", "release")
 _INHERITED = (*_LABELS, "default_agent", "default_route")
-_COUNTS = ("input_tokens", "read_tokens", "write_tokens", "long_write_tokens", "output_tokens")
+_COUNTS = (*INPUT_COUNTS, "output_tokens")
 _DETAILS = ("request_id", "provider", "model", "deployment", "service_tier", "latency_ms", "ttft_ms")
 _IS_EVENTS = pl.col("log_format") == GENAI_EVENTS.name
 
@@ -118,11 +116,10 @@ def _may_equal(one: str, other: str) -> pl.Expr:
 
 def _merged(rows: pl.DataFrame) -> pl.DataFrame:
     """A row a call, under the key of the span with the most faithful body, with the fullest usage of any."""
-    faithfulness = pl.col("fidelity").replace_strict({name: rank for rank, name in enumerate(get_args(Fidelity))})
     known_counts = pl.sum_horizontal(pl.col(_COUNTS).is_not_null().cast(pl.Int8))
     return (
         rows.with_columns(pl.col("provider", "model").replace("unknown", None), known_counts=known_counts)
-        .sort(faithfulness, "timestamp", "sequence", "call_key")
+        .sort(FIDELITY_RANK, "timestamp", "sequence", "call_key")
         .group_by("call")
         .agg(
             pl.col("call_key").first(),

@@ -16,7 +16,7 @@ from pipeline.store.files import files_at
 
 # Prose and code can show a record as an example, which is not a call.
 NOT_A_LOG_NAME = re.compile(r"\.(?:md|rst|html?|py|[jt]s|sh|toml|ya?ml|ini|cfg|sql)$|/(?:readme|license)[^/]*$", re.I)
-LOG_NAME = re.compile(r"\.(?:jsonl?|ndjson|har|parquet)(?:\.(?:gz|zstd?|\d+))*$", re.I)
+LOG_NAME = re.compile(r"\.(?:jsonl?|ndjson|har|parquet)(?:\.(?:gz|zstd?|bz2|xz|lz4|snappy|zip|\d+))*$", re.I)
 # A log of calls to a model holds one of these. The second is too common in reports to judge a lone record by.
 PROMPT = re.compile(rb'"(?:messages|contents)"\s*:\s*\[\s*\{|"role"\s*:\s*"(?:user|system)"')
 PROMPT_WORD = re.compile(rb'"(?:messages|prompt|(?:prompt|input)_?tokens|request_?body)\\?"\s*:', re.I)

@@ -15,6 +15,7 @@ PLACE = ["origin", "sequence"]
 BODY = ["fidelity", "log_format", "api", "parts", "settings", "cache_key", "previous_response_id", "prewarm"]
 INPUT_COUNTS = ["input_tokens", "read_tokens", "write_tokens", "long_write_tokens"]
 USAGE = [*INPUT_COUNTS, "impossible_usage", "server_tools"]
+FIDELITY_RANK = pl.col("fidelity").replace_strict({name: rank for rank, name in enumerate(get_args(Fidelity))})
 
 
 class Distinct(NamedTuple):
@@ -66,14 +67,13 @@ def _settle(rows: pl.LazyFrame, keys: pl.Series) -> tuple[pl.DataFrame, pl.DataF
 
 def merge_exports(copies: pl.LazyFrame) -> pl.LazyFrame:
     """The most faithful body, the fullest usage, and of every other field the first that is known."""
-    faithfulness = pl.col("fidelity").replace_strict({name: rank for rank, name in enumerate(get_args(Fidelity))})
     known_counts = pl.sum_horizontal(pl.col(INPUT_COUNTS).is_not_null().cast(pl.Int8))
     labels = [name for name in REQUESTS if name not in {"call_key", "failed", "output_parts", *PLACE, *BODY, *USAGE}]
     # Ties go by the values themselves, so that neither the order of the files nor the time of reading matters.
     ties = ["log_format", *labels, *INPUT_COUNTS, "settings", "parts", "sequence"]
     return (
         copies.with_columns(pl.col("provider", "model").replace("unknown", None), known_counts=known_counts)
-        .sort("failed", faithfulness, -pl.col("parts").list.len().cast(pl.Int64), *ties, nulls_last=True)
+        .sort("failed", FIDELITY_RANK, -pl.col("parts").list.len().cast(pl.Int64), *ties, nulls_last=True)
         .group_by("call_key", maintain_order=True)
         .agg(
             pl.col("failed", *PLACE, *BODY).first(),

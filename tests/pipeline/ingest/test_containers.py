@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import os
 import sys
 import threading
@@ -217,6 +218,7 @@ def test_a_cut_member_invents_nothing_and_the_next_is_read(pack, cut, logs, stor
         ("quiet-hour.jsonl.gz", gzip.compress(b""), None),
         ("unknown.jsonl", b'{"call": {"in": {"messages": [{"role": "user"}]}}}\n', "unreadable"),
         ("junk.jsonl", b"\x00\x01\x02\xff", "unreadable"),
+        ("log.jsonl.xz", lzma.compress(CLEAN), "unreadable"),
         ("one-call.json", CLEAN[:200], "unreadable"),
         ("cut.gz", gzip.compress(CLEAN)[:12], "unreadable"),
         ("cut.parquet", as_parquet(RECORDS)[:-9], "unreadable"),

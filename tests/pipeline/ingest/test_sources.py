@@ -84,7 +84,7 @@ def test_a_store_among_the_logs_is_not_read(logs):
 def test_a_sample_is_spread_over_the_files(logs):
     for number in range(10):
         put(logs / f"{number}.jsonl", b"\n" + lines(records(5)))
-    put(logs / "data/call_input.json.gz", b"{}")
+    put(logs / "22/data/call_input.json.gz", b"{}")
     sample = sample_source([str(logs)], files=2, records=3)
     assert sample.files_listed == 10
     assert [(file.name[-7:], file.container, [line for line, _ in file.records]) for file in sample.files] == [

@@ -13,6 +13,7 @@ from pipeline.errors import CacheleakError
 from pipeline.store import buckets
 from pipeline.store.files import files_at
 from pipeline.store.store import Store
+from tests.end_to_end.traffic import report
 from tests.pipeline.ingest.logs import EVERYTHING, contents, day, ids, ids_of, lines, put, read, record, records
 from tests.pipeline.ingest.test_containers import as_parquet
 from tests.pipeline.store.servers import LOOPBACK, Line, free_port, serving
@@ -79,7 +80,7 @@ def upload(folder, objects):
 
 
 @pytest.mark.parametrize(("cloud", "objects"), [("s3", 1001), ("azure", 50), ("gcs", 50)])
-def test_logs_and_store_in_a_bucket(cloud, objects, request, tmp_path, monkeypatch):
+def test_logs_and_store_in_a_bucket(cloud, objects, request, cacheleak, tmp_path, monkeypatch):
     monkeypatch.setattr("pipeline.ingest.shards.FETCHED_WHOLE_BYTES", 1000)
     root, small = request.getfixturevalue(cloud), records(objects)
     logs = {f"2027-01-02/time {number}+é.json": lines([entry]) for number, entry in enumerate(small)}
@@ -87,7 +88,8 @@ def test_logs_and_store_in_a_bucket(cloud, objects, request, tmp_path, monkeypat
     logs["2027-01-03/export.parquet"] = as_parquet(records(9, first=200, on=3))
     upload(f"{root}/logs", logs)
     store = f"{root}/store"
-    assert read(store, f"{root}/logs/").calls == objects + 209
+    assert cacheleak("run", f"{root}/logs/", "--store", store).exit_code == 0
+    assert report()["totals"]["requests"] == objects + 209
     read(tmp_path / "store", put(tmp_path / "log", lines(small + records(209, on=3))))
     assert contents(store) == contents(tmp_path / "store")
     assert [problem.line for problem in Store(store).coverage(EVERYTHING).problems] == [201]
