@@ -67,9 +67,10 @@ def load_shard(
     read_texts: Callable[[pl.Series], Mapping[int, str]],
     rules: list[RuleOverride],
 ) -> Shard:
+    """`read_blocks` gives the blocks of some parts, sorted by part and position."""
     requests = _in_time_order(requests)
     named = pl.concat([requests["parts"].explode(), requests["output_parts"].explode()]).drop_nulls().unique()
-    table = read_blocks(named).sort("part", "position")
+    table = read_blocks(named)
     requests = with_inherited_history(requests, table)
     contexts = Contexts(rules)
     requests = requests.with_columns(context=_context_numbers(requests, contexts))

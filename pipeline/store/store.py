@@ -26,7 +26,7 @@ from pipeline.store.duplicates import Distinct, distinct_requests
 from pipeline.store.folder import StoreFolder, scan
 from pipeline.store.results import LoadedOnUse, Results, Saved, was_asked_for
 from pipeline.store.schema import BLOCKS, OUTCOMES, REQUESTS
-from pipeline.store.texts import TEXTS, Texts
+from pipeline.store.texts import TEXTS, Texts, rows_with
 from pipeline.window import Window
 
 _SAMPLED_CHARS = 1 << 16
@@ -62,8 +62,11 @@ class Store:
 
     def blocks(self, window: Window, parts: pl.Series) -> pl.DataFrame:
         paths = self.folder.local_paths(self.files("blocks", window, undated=True))
-        wanted = scan(paths, BLOCKS).filter(pl.col("part").is_in(parts.cast(pl.UInt64).implode()))
-        return wanted.unique(["part", "position"]).sort("part", "position").collect()
+        found = rows_with(scan(paths, BLOCKS), "part", parts).sort("part", "position")
+        # Workers that ingest side by side can each write a part.
+        return found.filter(
+            pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in ("part", "position"))
+        )
 
     def distinct_chars(self, window: Window) -> int:
         """About the length of all the different texts of the window's days, from a sample drawn by length."""

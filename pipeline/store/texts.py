@@ -99,19 +99,15 @@ class Texts(Mapping[int, str]):
         self._files = files
         self._loaded: dict[int, tuple[str, int | None, list[int]]] = {}
         index = pl.concat(
-            file.with_row_index("row").select(
-                "rendered_hash", "base_hash", "row", file=number, chunk=pl.col("row") // rows_a_chunk(rows)
-            )
-            for number, (file, rows) in enumerate(files or [(TEXTS.to_frame().lazy(), 0)])
+            file.with_row_index("row").select("rendered_hash", "base_hash", "row", file=number)
+            for number, (file, _) in enumerate(files or [(TEXTS.to_frame().lazy(), 0)])
         )
-        found = index.filter(pl.col("rendered_hash").is_in(wanted.implode())).collect()
-        bases = found.filter(~pl.col("base_hash").is_in(found.filter(_IS_WHOLE)["rendered_hash"].implode()))
-        if (missing := bases["base_hash"].drop_nulls().unique()).len():
-            found.extend(index.filter(pl.col("rendered_hash").is_in(missing.implode()), _IS_WHOLE).collect())
+        found = rows_with(index, "rendered_hash", wanted)
+        bases = found["base_hash"].drop_nulls().unique()
+        if len(missing := bases.filter(~bases.is_in(found.filter(_IS_WHOLE)["rendered_hash"].implode()))):
+            found = pl.concat([found, rows_with(index.filter(_IS_WHOLE), "rendered_hash", missing)])
         # A text that is in several files is taken whole where it can be, so that no base is itself a difference.
-        self._index = found.sort("rendered_hash", "base_hash").unique(
-            "rendered_hash", keep="first", maintain_order=True
-        )
+        self._index = found.sort("rendered_hash", "base_hash").filter(pl.col("rendered_hash").is_first_distinct())
         self._hashes: list[int] = self._index["rendered_hash"].to_list()
 
     def __getitem__(self, rendered_hash: int) -> str:
@@ -130,9 +126,15 @@ class Texts(Mapping[int, str]):
         at = bisect_left(self._hashes, rendered_hash)
         if self._hashes[at : at + 1] != [rendered_hash]:
             return
-        number, chunk = self._index["file"][at], self._index["chunk"][at]
-        wanted = self._index.filter((self._index["file"] == number) & (self._index["chunk"] == chunk))
+        number, row = self._index["file"][at], self._index["row"][at]
         file, size = self._files[number][0], rows_a_chunk(self._files[number][1])
+        first = row // size * size
+        wanted = self._index.filter(pl.col("file") == number, pl.col("row").is_between(first, first + size - 1))
         with suppress(FileNotFoundError):  # pruned meanwhile
-            rows = file.slice(chunk * size, size).collect()[wanted["row"] - chunk * size]
+            rows = file.slice(first, size).collect()[wanted["row"] - first]
             self._loaded.update((row[0], row[1:]) for row in rows.iter_rows())
+
+
+def rows_with(table: pl.LazyFrame, column: str, hashes: pl.Series) -> pl.DataFrame:
+    """A join, since `is_in` builds its set again for each batch of a scan."""
+    return table.join(hashes.cast(pl.UInt64).to_frame(column).lazy(), on=column, how="semi").collect()
