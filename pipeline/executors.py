@@ -40,6 +40,8 @@ class Workers(Executor):
 def open_executor(workers: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
     """No process starts until a task is submitted. `workers` defaults to the cores available."""
     count = workers or available_cores()
+    # Polars reads this when it first works. Threads beyond the cores asked for only spin.
+    os.environ.setdefault("POLARS_MAX_THREADS", str(count))
     if scheduler:
         with _cluster(scheduler) as cluster:
             yield cluster
@@ -127,7 +129,7 @@ def _start_worker(threads: int, leash: Any) -> None:
         leash.poll(None)
         os._exit(1)
 
-    os.environ.setdefault("POLARS_MAX_THREADS", str(threads))
+    os.environ["POLARS_MAX_THREADS"] = str(threads)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_job, daemon=True).start()
 

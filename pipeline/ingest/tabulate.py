@@ -26,7 +26,7 @@ from pipeline.store.texts import TEXTS
 # The keys of the parts and the hashes of the texts that the store already has for a day.
 Held = Callable[[date | None], tuple[Iterable[int], Iterable[int]]]
 
-FLUSH_BYTES = 96 << 20
+FLUSH_BYTES = 48 << 20
 _REQUEST_BYTES = 700
 _KEY_BYTES = 80
 _MOST_REMEMBERED = 1_500_000

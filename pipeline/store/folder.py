@@ -73,7 +73,7 @@ class StoreFolder:
         buffer = io.BytesIO()
         rows = max(64, int(ROW_GROUP_BYTES * frame.height / max(1, frame.estimated_size())))
         rows = rows_a_chunk(frame.height) if table == "texts" else rows
-        frame.write_parquet(buffer, row_group_size=rows, statistics=table != "texts")
+        frame.write_parquet(buffer, compression_level=1, row_group_size=rows, statistics=table != "texts")
         self.write(path, buffer.getbuffer())
         return DataFile(table, day, path, frame.height, xxhash.xxh3_64_hexdigest(buffer.getbuffer()))
 

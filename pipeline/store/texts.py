@@ -7,7 +7,7 @@ triples: take this many new characters, then copy from the base, starting here, 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import count, islice, repeat
 
 import polars as pl
 
@@ -97,7 +97,9 @@ class Texts(Mapping[int, str]):
     def __init__(self, files: Sequence[tuple[pl.LazyFrame, int]], wanted: pl.Series) -> None:
         """Each file comes with its number of rows."""
         self._files = files
-        self._loaded: dict[int, tuple[str, int | None, list[int]]] = {}
+        self._whole: dict[int, tuple[pl.Series, int]] = {}
+        self._differences: dict[int, tuple[int, Difference]] = {}
+        self._bases: dict[int, str] = {}
         index = pl.concat(
             file.with_row_index("row").select("rendered_hash", "base_hash", "row", file=number)
             for number, (file, _) in enumerate(files or [(TEXTS.to_frame().lazy(), 0)])
@@ -111,10 +113,15 @@ class Texts(Mapping[int, str]):
         self._hashes: list[int] = self._index["rendered_hash"].to_list()
 
     def __getitem__(self, rendered_hash: int) -> str:
-        if rendered_hash not in self._loaded:
+        if rendered_hash not in self._whole and rendered_hash not in self._differences:
             self._load(rendered_hash)
-        text, base_hash, copies = self._loaded[rendered_hash]
-        return text if base_hash is None else rebuild((text, copies), self[base_hash])
+        if rendered_hash in self._whole:
+            texts, row = self._whole[rendered_hash]
+            return str(texts.item(row))
+        base_hash, found = self._differences[rendered_hash]
+        if base_hash not in self._bases:
+            self._bases[base_hash] = self[base_hash]
+        return rebuild(found, self._bases[base_hash])
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._hashes)
@@ -132,7 +139,11 @@ class Texts(Mapping[int, str]):
         wanted = self._index.filter(pl.col("file") == number, pl.col("row").is_between(first, first + size - 1))
         with suppress(FileNotFoundError):  # pruned meanwhile
             rows = file.slice(first, size).collect()[wanted["row"] - first]
-            self._loaded.update((row[0], row[1:]) for row in rows.iter_rows())
+            whole = rows.filter(_IS_WHOLE)
+            texts = whole["text"] + ""  # a copy, which lets go of the rest of the chunk
+            self._whole.update(zip(whole["rendered_hash"].to_list(), zip(repeat(texts), count()), strict=False))
+            hashes, new, bases, copies = (column.to_list() for column in rows.filter(~_IS_WHOLE))
+            self._differences.update(zip(hashes, zip(bases, zip(new, copies, strict=True), strict=True), strict=True))
 
 
 def rows_with(table: pl.LazyFrame, column: str, hashes: pl.Series) -> pl.DataFrame:

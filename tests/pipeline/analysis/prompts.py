@@ -67,9 +67,8 @@ def billed(read, write, fresh):
 def replayed_bill(records, rules=()):
     """With every block at exactly its stated tokens, and no framing."""
     requests, blocks, texts = tabulate(unmistakable_call(json.dumps(each)) for each in records)
-    shard = load_shard(
-        requests.with_columns(group=0, counted=True), lambda _: blocks, lambda _: all_texts(texts), rules
-    )
+    requests, blocks = requests.with_columns(group=0, counted=True), blocks.sort("part", "position")
+    shard = load_shard(requests, lambda _: blocks, lambda _: all_texts(texts), rules)
     logged = shard.traffic
     exact = logged.with_rows(tokens=logged.blocks.chars[logged.rows.block] / CHARS_A_TOKEN)
     traffic = as_the_cache_saw_it(exact, shard)
