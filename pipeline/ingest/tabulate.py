@@ -54,6 +54,7 @@ class Tabulator:
     def __init__(self, held: Held | None = None) -> None:
         self._held = held
         self._days: dict[int | None, _Day] = {}
+        self._owners: dict[tuple[str | None, str | None], int] = {}
         self._pending_bytes = 0
 
     @property
@@ -75,6 +76,7 @@ class Tabulator:
         if body is not None:
             api, body = recognise(body, provider)
             options = read_options(api, body)
+            day_parts.owner = self._owners.setdefault((call.agent, call.route), len(self._owners))
             parts = day_parts.keys(api.sections(body, provider))
             if day_parts.citing and not day_parts.citing.isdisjoint(parts):
                 options = options.with_citations()
@@ -143,7 +145,7 @@ class Tabulator:
                 rows.clear()
         if sum(day.parts.remembered for day in self._days.values()) > _MOST_REMEMBERED:
             self._days.clear()
-        self._pending_bytes = 0
+        self._owners, self._pending_bytes = {}, 0
         return tables
 
     def _open_day(self, number: int | None) -> _Day:

@@ -20,12 +20,14 @@ class DayParts:
     def __init__(self, held_parts: Iterable[int] = (), held_texts: Iterable[int] = ()) -> None:
         self.citing: set[int] = set()  # parts that turn citations on
         self.pending_bytes = 0
+        self.owner = 0  # stands for the group of the request being read
         self._held_parts = frozenset(held_parts)
         self._held_texts = frozenset(held_texts)
         self._parts: set[int] = set()
         self._blank: set[int] = set()
         self._texts: set[int] = set()
         self._batch: dict[int, Part] = {}
+        self._batch_owners: list[int] = []
         self._batch_bytes = 0
         self._blocks: list[pl.DataFrame] = []
         self._writer = TextWriter()
@@ -70,6 +72,7 @@ class DayParts:
                 self.citing.add(key)
         if key not in self._held_parts:
             self._batch[key] = part
+            self._batch_owners += [self.owner] * len(part.blocks)
             size = len(raw) + _BLOCK_OBJECT_BYTES * len(part.blocks)
             self._batch_bytes += size
             self.pending_bytes += size
@@ -82,12 +85,12 @@ class DayParts:
         parts = list(self._batch.values())
         blocks = [block for part in parts for block in part.blocks]
         table = block_table(list(self._batch), parts, blocks)
-        seen, held, writer = self._texts, self._held_texts, self._writer
+        seen, held, writer, owners = self._texts, self._held_texts, self._writer, self._batch_owners
         chars_before = writer.chars
-        for rendered_hash, block in zip(table["rendered_hash"].to_list(), blocks, strict=True):
+        for rendered_hash, block, owner in zip(table["rendered_hash"].to_list(), blocks, owners, strict=True):
             if rendered_hash not in seen and rendered_hash not in held:
                 seen.add(rendered_hash)
-                writer.add(rendered_hash, block.text)
+                writer.add(rendered_hash, block.text, owner)
         self._blocks.append(table)
         self.pending_bytes += writer.chars - chars_before + table.height * _BLOCK_ROW_BYTES - self._batch_bytes
-        self._batch, self._batch_bytes = {}, 0
+        self._batch, self._batch_owners, self._batch_bytes = {}, [], 0

@@ -22,7 +22,7 @@ _END_CHARS = 64
 _RECENT_BASES = 12
 _PROBE_CHARS = 48
 _PROBE_SLACK = 256
-_CHUNKS_A_FILE, _FEWEST_ROWS_A_CHUNK = 16, 256
+_CHUNKS_A_FILE, _FEWEST_ROWS_A_CHUNK = 32, 128
 _IS_WHOLE = pl.col("base_hash").is_null()
 
 
@@ -31,6 +31,7 @@ class TextWriter:
 
     def __init__(self) -> None:
         self.chars = 0
+        self._owners: list[int] = []
         self._hashes: list[int] = []
         self._texts: list[str] = []
         self._base_hashes: list[int | None] = []
@@ -38,7 +39,8 @@ class TextWriter:
         self._by_end: dict[str, int] = {}
         self._bases: dict[int, str] = {}  # the one used last is last
 
-    def add(self, rendered_hash: int, text: str) -> None:
+    def add(self, rendered_hash: int, text: str, owner: int = 0) -> None:
+        """An owner's texts are kept together, so that the analysis of one group reads few chunks."""
         base_hash = copies = None
         if len(text) >= _LARGE_CHARS:
             if found := self._nearest(text):
@@ -47,6 +49,7 @@ class TextWriter:
             else:
                 self._bases[rendered_hash] = text
                 self._by_end[text[:_END_CHARS]] = self._by_end[text[-_END_CHARS:]] = rendered_hash
+        self._owners.append(owner)
         self._hashes.append(rendered_hash)
         self._texts.append(text)
         self._base_hashes.append(base_hash)
@@ -56,9 +59,8 @@ class TextWriter:
     def frame(self) -> pl.DataFrame:
         # Polars builds a list column from strings many times faster than from Python lists.
         copies = pl.Series(self._copies, dtype=pl.String).str.split(",").cast(TEXTS["copies"])
-        return pl.DataFrame(
-            dict(zip(TEXTS, (self._hashes, self._texts, self._base_hashes, copies), strict=True)), TEXTS
-        )
+        columns = dict(zip(TEXTS, (self._hashes, self._texts, self._base_hashes, copies), strict=True))
+        return pl.DataFrame(columns, TEXTS).sort(pl.Series(self._owners, dtype=pl.UInt32), maintain_order=True)
 
     def _nearest(self, text: str) -> tuple[int, Difference] | None:
         tried = set()
