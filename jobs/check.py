@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from jobs.options import with_settings
-from jobs.output import counted
 from jobs.runs_file import file_argument, json_option, runs_of
 from reports.escaping import printable
+from reports.quantities import counted
 
 if TYPE_CHECKING:
     from pipeline.settings import Settings

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from jobs.options import READING, sources_argument, with_settings
-from jobs.output import counted, file_size
 from pipeline.errors import CacheleakError
+from reports.quantities import counted, file_size
 
 if TYPE_CHECKING:
     from pipeline.formats.survey import FormatSurvey, Survey

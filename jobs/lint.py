@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from jobs.output import counted, warn
+from jobs.output import warn
 from pipeline.lint.rules import RULES
 from reports.escaping import printable
+from reports.quantities import counted
 
 if TYPE_CHECKING:
     from pipeline.lint.hits import Hit

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from jobs.options import with_settings
-from jobs.output import counted, file_size
+from reports.quantities import counted, file_size
 
 if TYPE_CHECKING:
     from pipeline.settings import Settings

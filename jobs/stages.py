@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
-from jobs.output import counted, file_size, warn
+from jobs.output import warn
 from jobs.progress import progress_bars
 from pipeline.errors import CacheleakError
 from pipeline.ingest.run import ingest
@@ -16,6 +16,7 @@ from pipeline.result import Result
 from pipeline.settings import Settings
 from pipeline.store.store import Store
 from pipeline.window import Window
+from reports.quantities import counted, file_size
 
 MOST_LISTED = 5
 INSPECT = "`cacheleak inspect` says what a log holds and how it would be read."

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from jobs.options import with_settings, with_window
-from jobs.output import counted, warn
+from jobs.output import warn
 from pipeline.errors import CacheleakError
 from reports.escaping import label
+from reports.quantities import counted
 
 if TYPE_CHECKING:
     from pipeline.desk.warm_schedule import Prefix, Schedule

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from pipeline.result import Finding, Group, Piece, Result, total
 from reports import wording
 from reports.headline import has_loss, is_mostly_unexplained
-from reports.wording import UNEXPLAINED, counted
+from reports.quantities import counted
+from reports.wording import UNEXPLAINED
 
 UNEXPLAINED_ADVICE = (
     "Check that the log holds each request exactly as it was sent, "

@@ -4,8 +4,8 @@ from pipeline.errors import CacheleakError
 from pipeline.result import Result
 from reports import wording
 from reports.overview import unmuted
+from reports.quantities import counted
 from reports.trust import unpriced_models
-from reports.wording import counted
 
 NAMED = 3
 

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from pipeline.result import Figures, Night, Result, add_up
 from reports import wording
-from reports.wording import HALF_A_CENT, compact, counted, dollars, percent
+from reports.quantities import counted
+from reports.wording import HALF_A_CENT, compact, dollars, percent
 
 MONTH = timedelta(days=30)
 SHORTEST_PROJECTED = timedelta(hours=1)

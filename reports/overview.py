@@ -9,7 +9,8 @@ from pipeline.result import Figures, Finding, Fixed, Group, Result, Status, add_
 from reports import wording
 from reports.escaping import label
 from reports.headline import has_loss, is_mostly_unexplained, previous_night
-from reports.wording import UNEXPLAINED, counted, dollars
+from reports.quantities import counted
+from reports.wording import UNEXPLAINED, dollars
 
 LEAST_DUE_BEFORE_ONSET = 8  # requests that the finding would have struck, had it been there all along
 LEAST_ROWS = 5  # groups without a loss fill a ranking up to this

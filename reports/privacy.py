@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from pipeline.result import Group, Piece, Result
-from reports.wording import counted
+from reports.quantities import counted
 
 Quote = Literal["shared", "none", "values"]
 _FORBIDDEN: dict[Quote, set[str]] = {"values": set(), "shared": {"value"}, "none": {"value", "quote"}}

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup, escape
 
-from reports import actions, charts, escaping, headline, overview, trust, wording
+from reports import actions, charts, escaping, headline, overview, quantities, trust, wording
 
 TEMPLATES = Path(__file__).parent / "templates"
 PROSE_CHARS = 1500
@@ -49,7 +49,7 @@ def _environment() -> jinja2.Environment:
         dollars=wording.dollars,
         percent=wording.percent,
         compact=wording.compact,
-        counted=wording.counted,
+        counted=quantities.counted,
         grouped="{:,}".format,
     )
     return environment

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from pipeline.result import Agreement, Group, Problem, Result, Spend, total
 from reports.escaping import label
-from reports.wording import counted, group_name, percent
+from reports.quantities import counted
+from reports.wording import group_name, percent
 
 SOURCE_CHARS = 120
 MOST_NOTES = 4

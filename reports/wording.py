@@ -97,10 +97,6 @@ def percent(share: float | None) -> str:
     return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def amount(usd: float | None, tokens: float) -> str:
     """Money where there is a price, and otherwise tokens."""
     return f"{compact(tokens)} tokens" if usd is None else dollars(usd)
