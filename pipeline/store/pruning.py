@@ -53,7 +53,7 @@ def _erase_quotes(results: Results, cutoff: datetime, dry_run: bool) -> int:
             finding.template = []
             windows.add(file.window)
         if quoting and not dry_run:
-            results.write(file.stem, saved)
+            results.save_pruned(file, saved)
     return len(windows)
 
 

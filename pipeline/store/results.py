@@ -20,7 +20,8 @@ from pipeline.window import Window
 Kind = TypeVar("Kind")
 
 OPEN = "open"
-NAME = re.compile(r"(\d{8}T\d{12}|open)_(\d{8}T\d{12}|open)_((\d{8}T\d{12})-\w+)\.json")
+NAME = re.compile(r"((\d{8}T\d{12}|open)_(\d{8}T\d{12}|open)_((\d{8}T\d{12})-\w+))(?:\.pruned)?\.json")
+WHOLE, PRUNED = ".json", ".pruned.json"
 # A job beside this one may still be rendering the result that this one replaces.
 REPLACED_KEPT_FOR = timedelta(hours=1)
 
@@ -49,9 +50,8 @@ class Results:
         """In the order of saving, replaced ones too."""
         names = (NAME.fullmatch(entry.name) for entry in self.folder.listing("results"))
         return sorted(
-            ResultFile(name[3], _time(name[4]), Window(_bound(name[1]), _bound(name[2])), f"results/{name[0][:-5]}")
-            for name in names
-            if name
+            ResultFile(order, _time(saved), Window(_bound(start), _bound(end)), f"results/{stem}")
+            for stem, start, end, order, saved in {name.groups() for name in names if name}
         )
 
     def current(self) -> dict[Window, ResultFile]:
@@ -63,16 +63,16 @@ class Results:
         table = io.BytesIO()
         outcomes.sink_parquet(table)
         self.folder.write(f"{stem}.parquet", table.getbuffer())
-        self.write(stem, saved)
+        self.folder.write(stem + WHOLE, msgspec.json.encode(saved))
         versions = [file for file in self.all() if file.window == window]
         for file, successor in pairwise(versions):
             if datetime.now(UTC) - successor.saved > REPLACED_KEPT_FOR:
-                with self.folder.failing_to("write to"):
-                    self.folder.files.delete(f"{self.folder.root}/{file.stem}.json")
-                    self.folder.files.delete(f"{self.folder.root}/{file.stem}.parquet")
+                self._delete(file, WHOLE, PRUNED, ".parquet")
 
-    def write(self, stem: str, saved: Saved) -> None:
-        self.folder.write(f"{stem}.json", msgspec.json.encode(saved))
+    def save_pruned(self, file: ResultFile, saved: Saved) -> None:
+        """Under a new name, since Azure empties a blob before it overwrites it."""
+        self.folder.write(file.stem + PRUNED, msgspec.json.encode(saved))
+        self._delete(file, WHOLE)
 
     def load(self, file: ResultFile) -> Saved:
         return self._decoded(file, Saved)
@@ -90,12 +90,22 @@ class Results:
         return scan([path], schema)
 
     def _decoded(self, file: ResultFile, kind: type[Kind]) -> Kind:
+        path = file.stem + WHOLE
         with self.folder.failing_to("read"):
-            data = self.folder.files.read(f"{self.folder.root}/{file.stem}.json")
+            try:
+                data = self.folder.files.read(f"{self.folder.root}/{path}")
+            except FileNotFoundError:
+                path = file.stem + PRUNED
+                data = self.folder.files.read(f"{self.folder.root}/{path}")
         try:
             return msgspec.json.decode(data, type=kind)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise self._damaged(f"{file.stem}.json") from error
+            raise self._damaged(path) from error
+
+    def _delete(self, file: ResultFile, *endings: str) -> None:
+        with self.folder.failing_to("write to"):
+            for ending in endings:
+                self.folder.files.delete(f"{self.folder.root}/{file.stem}{ending}")
 
     def _damaged(self, path: str) -> CacheleakError:
         return CacheleakError(

@@ -1,6 +1,7 @@
 import pickle
 import stat
 from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -176,6 +177,19 @@ class TestPrune:
         assert [result.groups[0].findings[0].saving_usd for result in Store(store).results()] == [2.0, 2.0]
         assert (contents(store, day(3)), ids(store, day(2))) == (later, ids_of(records(3)))
         assert read(store, logs).files_read == 0
+
+    def test_a_write_that_breaks_off_loses_no_result(self, store, monkeypatch):
+        def empty_then_fail(_, address, data):  # as Azure does
+            Path(address).write_bytes(b"")
+            raise ConnectionResetError
+
+        with monkeypatch.context() as patch, pytest.raises(CacheleakError):
+            patch.setattr(LocalFiles, "write", empty_then_fail)
+            Store(store).prune(date(2027, 1, 3))
+        listed_before = Store(store).results()
+        assert [result.totals.requests for result in listed_before] == [1, 1]
+        assert Store(store).prune(date(2027, 1, 3)).results == 1
+        assert [bool(result.groups[0].findings[0].template) for result in listed_before] == [False, True]
 
     def test_a_job_that_is_running_finds_the_text_missing(self, store):
         running = Store(store)
