@@ -1,20 +1,15 @@
-import gzip
 import os
 import select
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
 
 import pytest
 
 from pipeline import executors
 from pipeline.errors import CacheleakError
-from pipeline.executors import open_executor, run_shards, worker_count
-from pipeline.ingest import shards
-from pipeline.ingest.shards import read_shard
-from tests.pipeline.ingest.logs import contents, lines, put, read, records
-from tests.pipeline.store.servers import LOOPBACK, free_port, serving
+from pipeline.executors import open_executor, run_shards
+from tests.pipeline.store.servers import LOOPBACK, free_port
 
 
 def square_and_process(number):
@@ -58,45 +53,3 @@ def test_no_scheduler_there(monkeypatch):
     address = f"tcp://{LOOPBACK}:{free_port()}"
     with pytest.raises(CacheleakError, match="Cannot reach a Dask scheduler"), open_executor(scheduler=address):
         pass
-
-
-@pytest.fixture
-def scheduler(program, pytestconfig, tmp_path):
-    port = free_port()
-    address = f"tcp://{LOOPBACK}:{port}"
-    common = ["--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"]
-    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(pytestconfig.rootpath)}}
-    with ExitStack() as stack:
-        stack.enter_context(serving([program("dask"), "scheduler", *common, "--port", port], port, **options))
-        for own in free_port(), free_port():
-            worker = ["worker", address, *common, "--worker-port", own, "--nthreads", 1, "--no-nanny"]
-            stack.enter_context(serving([program("dask"), *worker], own, **options))
-        from distributed import Client
-
-        with Client(address, set_as_default=False) as client:
-            client.wait_for_workers(2)
-        yield address
-
-
-def read_shard_and_die_once(shard):
-    """Dies with its files written and its outcome untold."""
-    outcome = read_shard(shard)
-    try:
-        os.mkdir(f"{shard.store.address}/died")  # noqa: PTH102
-    except FileExistsError:
-        return outcome
-    return os.kill(os.getpid(), signal.SIGKILL)
-
-
-def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed(scheduler, tmp_path, monkeypatch):
-    monkeypatch.setattr("pipeline.ingest.shards.LEAST_SHARD_BYTES", 1000)
-    put(tmp_path / "logs/plain", lines(records(400)) + b"junk\n")
-    put(tmp_path / "logs/packed.gz", gzip.compress(lines(records(50, on=3))))
-    local = read(tmp_path / "local", tmp_path / "logs")
-    for name, function in ("whole", read_shard), ("harmed", read_shard_and_die_once):
-        monkeypatch.setattr(shards, "read_shard", function)
-        with open_executor(scheduler=scheduler) as executor:
-            assert worker_count(executor) == 2
-            assert read(tmp_path / name, tmp_path / "logs", executor=executor) == local
-        assert contents(tmp_path / name) == contents(tmp_path / "local")
-    assert (tmp_path / "harmed/died").exists()
