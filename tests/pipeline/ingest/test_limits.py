@@ -13,11 +13,12 @@ from pipeline.store.store import Store
 from tests.pipeline.ingest.logs import EVERYTHING, ids, ids_of, lines, problems, put, read, record, records
 from tests.pipeline.ingest.test_containers import SAME, as_csv
 
+# A process's peak starts from that of its parent, so a small one stands between the ingest and the tests.
 INGEST = """
-import resource, sys
-from tests.pipeline.ingest.logs import read
-read(*sys.argv[1:])
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+import resource, subprocess, sys
+ingest = "import sys; from tests.pipeline.ingest.logs import read; read(*sys.argv[1:])"
+subprocess.run([sys.executable, "-c", ingest, *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
 """
 
 
