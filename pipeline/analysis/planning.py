@@ -13,8 +13,9 @@ from pipeline.analysis.arrays import Ints
 
 WARM_UP = timedelta(hours=1)
 # A shard's size is about its number of block rows.
-MOST_SIZE = 700_000
-MOST_DISTINCT_CHARS = 400_000_000
+MOST_SIZE = 200_000
+MOST_DISTINCT_CHARS = 150_000_000
+_SHARDS_KEPT_WHOLE = 4  # a window in one shard has no other beside it in memory, so it may be larger
 _LEAD_IN_SHARE = 0.2
 _SAMPLE_A_SHARD = 2000
 _ROW_GROUPS_A_SHARD = 16
@@ -39,7 +40,7 @@ def plan(requests: pl.LazyFrame, distinct_chars: int) -> list[Slice]:
     groups = requests.group_by("group").agg(pl.len(), size=_SIZE.sum(), head=_HEAD.min()).collect(engine="streaming")
     total = int(groups["size"].sum())
     most = max(min(MOST_SIZE, total * MOST_DISTINCT_CHARS // max(distinct_chars, 1)), 1)
-    if total <= most:
+    if total <= _SHARDS_KEPT_WHOLE * most:
         return [Slice(sorted(groups["group"]))] if total else []
 
     one_in = max(int(groups["len"].sum()) * most // total // _SAMPLE_A_SHARD, 1)

@@ -1,6 +1,5 @@
 """Analyses one window of the store and keeps the result there."""
 
-import gc
 from concurrent.futures import Executor
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -94,7 +93,6 @@ def _numbered(requests: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.DataFrame, int]:
 
 
 def _analyse_shard(task: _Task) -> tuple[ShardResult, bytes]:
-    gc.collect()  # the last shard's arrays hang on cycles, too few to set the collector off
     shard, baseline = load(task.requests, task.store, task.settings)
     return tabulate_shard(diagnose(shard, baseline, task.settings, task.log_seconds), task.period)
 

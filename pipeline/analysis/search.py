@@ -32,7 +32,8 @@ class State:
 
     def proposal(self, unless: set[Hashable]) -> Fix | None:
         """The first fix that a detector proposes. Detectors run only as far as needed, and once."""
-        self._detecting = self._detecting or chain.from_iterable(detect(self.scene) for detect in DETECTORS)
+        scene = self.scene  # a generator that held `self` would be a cycle, and keep the arrays alive
+        self._detecting = self._detecting or chain.from_iterable(detect(scene) for detect in DETECTORS)
         while (fix := next((fix for fix in self._proposed if fix.key not in unless), None)) is None:
             if (more := next(self._detecting, None)) is None:
                 return None

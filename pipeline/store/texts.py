@@ -6,8 +6,8 @@ triples: take this many new characters, then copy from the base, starting here, 
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import count, islice, repeat
+from itertools import islice
+from typing import NamedTuple
 
 import polars as pl
 
@@ -93,37 +93,51 @@ def rows_a_chunk(rows: int) -> int:
     return max(-(-rows // _CHUNKS_A_FILE), _FEWEST_ROWS_A_CHUNK)
 
 
+class _Chunk(NamedTuple):
+    """The wanted rows of one row group."""
+
+    texts: pl.Series
+    base_hashes: list[int | None]
+    copies: list[list[int]]
+
+
 class Texts(Mapping[int, str]):
     """The wanted texts and their bases, by rendered hash. A chunk of a file is read when it is first needed."""
 
     def __init__(self, files: Sequence[tuple[pl.LazyFrame, int]], wanted: pl.Series) -> None:
         """Each file comes with its number of rows."""
         self._files = files
-        self._whole: dict[int, tuple[pl.Series, int]] = {}
-        self._differences: dict[int, tuple[int, Difference]] = {}
+        self._chunks: dict[int, _Chunk] = {}
         self._bases: dict[int, str] = {}
         index = pl.concat(
-            file.with_row_index("row").select("rendered_hash", "base_hash", "row", file=number)
-            for number, (file, _) in enumerate(files or [(TEXTS.to_frame().lazy(), 0)])
+            file.with_row_index("row").select(
+                "rendered_hash", "base_hash", "row", chunk=pl.col("row") // rows_a_chunk(rows) + number * _CHUNKS_A_FILE
+            )
+            for number, (file, rows) in enumerate(files or [(TEXTS.to_frame().lazy(), 0)])
         )
         found = rows_with(index, "rendered_hash", wanted)
         bases = found["base_hash"].drop_nulls().unique()
         if len(missing := bases.filter(~bases.is_in(found.filter(_IS_WHOLE)["rendered_hash"].implode()))):
             found = pl.concat([found, rows_with(index.filter(_IS_WHOLE), "rendered_hash", missing)])
         # A text that is in several files is taken whole where it can be, so that no base is itself a difference.
-        self._index = found.sort("rendered_hash", "base_hash").filter(pl.col("rendered_hash").is_first_distinct())
-        self._hashes: list[int] = self._index["rendered_hash"].to_list()
+        found = found.sort("rendered_hash", "base_hash").filter(pl.col("rendered_hash").is_first_distinct())
+        self._hashes: list[int] = found["rendered_hash"].to_list()
+        self._chunk_numbers = found["chunk"]
+        self._places = found.select(pl.int_range(pl.len()).over("chunk")).to_series()
+        self._wanted_rows = found.select("chunk", "row").partition_by("chunk", as_dict=True)
 
     def __getitem__(self, rendered_hash: int) -> str:
-        if rendered_hash not in self._whole and rendered_hash not in self._differences:
-            self._load(rendered_hash)
-        if rendered_hash in self._whole:
-            texts, row = self._whole[rendered_hash]
-            return str(texts.item(row))
-        base_hash, found = self._differences[rendered_hash]
+        at = bisect_left(self._hashes, rendered_hash)
+        if self._hashes[at : at + 1] != [rendered_hash]:
+            raise KeyError(rendered_hash)
+        number, place = self._chunk_numbers.item(at), self._places.item(at)
+        chunk = self._chunks.get(number) or self._load(number)
+        text: str = chunk.texts.item(place)
+        if (base_hash := chunk.base_hashes[place]) is None:
+            return text
         if base_hash not in self._bases:
             self._bases[base_hash] = self[base_hash]
-        return rebuild(found, self._bases[base_hash])
+        return rebuild((text, chunk.copies[place]), self._bases[base_hash])
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._hashes)
@@ -131,21 +145,19 @@ class Texts(Mapping[int, str]):
     def __len__(self) -> int:
         return len(self._hashes)
 
-    def _load(self, rendered_hash: int) -> None:
-        at = bisect_left(self._hashes, rendered_hash)
-        if self._hashes[at : at + 1] != [rendered_hash]:
-            return
-        number, row = self._index["file"][at], self._index["row"][at]
-        file, size = self._files[number][0], rows_a_chunk(self._files[number][1])
-        first = row // size * size
-        wanted = self._index.filter(pl.col("file") == number, pl.col("row").is_between(first, first + size - 1))
-        with suppress(FileNotFoundError):  # pruned meanwhile
-            rows = file.slice(first, size).collect()[wanted["row"] - first]
-            whole = rows.filter(_IS_WHOLE)
-            texts = whole["text"] + ""  # a copy, which lets go of the rest of the chunk
-            self._whole.update(zip(whole["rendered_hash"].to_list(), zip(repeat(texts), count()), strict=False))
-            hashes, new, bases, copies = (column.to_list() for column in rows.filter(~_IS_WHOLE))
-            self._differences.update(zip(hashes, zip(bases, zip(new, copies, strict=True), strict=True), strict=True))
+    def _load(self, number: int) -> _Chunk:
+        file, rows = self._files[number // _CHUNKS_A_FILE]
+        first = number % _CHUNKS_A_FILE * rows_a_chunk(rows)
+        try:
+            _, texts, base_hashes, copies = file.slice(first, rows_a_chunk(rows)).collect()
+        except FileNotFoundError:  # pruned meanwhile
+            raise KeyError(number) from None
+        wanted = self._wanted_rows[(number,)]["row"] - first
+        kept = texts.gather(wanted)
+        if 2 * len(kept) < len(texts):
+            kept += ""  # a copy, which lets go of the rest of the chunk
+        self._chunks[number] = _Chunk(kept, base_hashes.gather(wanted).to_list(), copies.gather(wanted).to_list())
+        return self._chunks[number]
 
 
 def rows_with(table: pl.LazyFrame, column: str, hashes: pl.Series) -> pl.DataFrame:
