@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from statistics import multimode
 from typing import NamedTuple
 
 import numpy as np
@@ -85,8 +86,7 @@ def example(scene: Scene, request: int, source: int) -> list[str]:
 
 
 def commonest_label(scene: Scene, column: str, requests: Flags) -> str | None:
-    labels = scene.shard.requests[column].gather(scene.traffic.calls.request[requests]).drop_nulls()
-    return labels.mode().sort()[0] if len(labels) else None
+    return min(multimode(label for label in scene.column(column)[requests] if label is not None), default=None)
 
 
 def _as_advised(gain: Gain) -> list[Fix]:
@@ -124,7 +124,7 @@ def _title(fix: Fix, scene: Scene, affected: Flags, source: Ints) -> str:
 
 
 def _release_at_onset(scene: Scene, affected: Flags) -> str | None:
-    releases = scene.shard.requests["release"].gather(scene.traffic.calls.request)
+    releases = scene.column("release")
     onset = int(affected.argmax())
     release: str | None = releases[onset]
     return release if onset > 0 and releases[0] != release else None

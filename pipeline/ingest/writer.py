@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 
 import polars as pl
+from msgspec.structs import replace
 
 from pipeline.call import Call
 from pipeline.formats.base import Link
@@ -13,6 +14,7 @@ from pipeline.store.commits import DataFile, Table
 from pipeline.store.schema import BLOCKS
 from pipeline.store.store import Store
 from pipeline.store.texts import TEXTS
+from pipeline.window import Window
 
 TEXT_TABLES: tuple[Table, Table] = ("blocks", "texts")
 MOST_LINKS = 200_000
@@ -38,19 +40,20 @@ class TableWriter:
 
     def flush(self) -> None:
         for day, tables in self._tabulator.flush().items():
+            span = Window(*tables.requests.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0))
             # In this order, a scan for some of the groups can skip most row groups.
-            self._write("requests", day, tables.requests.sort("agent", "route", "timestamp", "sequence"))
-            self._write("blocks", day, tables.blocks)
-            self._write("texts", day, tables.texts)
+            self._write("requests", day, tables.requests.sort("agent", "route", "timestamp", "sequence"), span)
+            self._write("blocks", day, tables.blocks, span)
+            self._write("texts", day, tables.texts, span)
         if self._links:
             links = links_frame(self._links).with_columns(day=pl.col("timestamp").dt.date())
             for (day,), frame in links.partition_by("day", as_dict=True, include_key=False).items():
-                self._write("links", day, frame)
+                self._write("links", day, frame, Window())
             self._links.clear()
 
-    def _write(self, table: Table, day: date | None, frame: pl.DataFrame) -> None:
+    def _write(self, table: Table, day: date | None, frame: pl.DataFrame, span: Window) -> None:
         if frame.height:
-            self.files.append(self._store.folder.write_table(table, day, frame, self._run))
+            self.files.append(replace(self._store.folder.write_table(table, day, frame, self._run), span=span))
 
     def _held(self, day: date | None) -> tuple[Iterable[int], Iterable[int]]:
         folder = self._store.folder

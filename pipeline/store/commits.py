@@ -23,6 +23,7 @@ class DataFile(msgspec.Struct, frozen=True):
     path: str  # from the folder of the format version
     rows: int
     checksum: str
+    span: Window = Window()  # of the requests that were written with it
 
 
 class Trouble(msgspec.Struct, kw_only=True, omit_defaults=True):

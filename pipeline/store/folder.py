@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -30,7 +31,6 @@ class StoreFolder:
     def __init__(self, address: str | Path) -> None:
         self.address = full_address(address)
         self.root = f"{self.address}/v{FORMAT_VERSION}"
-        self._sound: set[str] = set()
 
     @property
     def files(self) -> Files:
@@ -111,15 +111,13 @@ class StoreFolder:
         address = f"{self.root}/{file.path}"
         try:
             path = self.files.local_path(address)
-            if file.path in self._sound:
-                Path(path).stat()
-            elif _checksum(path) != file.checksum:
+            status = Path(path).stat()
+            if _checksum(path, status.st_size, status.st_mtime_ns) != file.checksum:
                 raise self._damaged(address, "is damaged", file)
         except FileNotFoundError:
             if file.table == "texts":
                 return None
             raise self._damaged(address, "is missing", file) from None
-        self._sound.add(file.path)
         return path
 
     def _commit(self, address: str) -> Commit:
@@ -165,7 +163,9 @@ def scan(paths: Sequence[str], schema: pl.Schema, row_index: str | None = None) 
     )
 
 
-def _checksum(path: str) -> str:
+@lru_cache(maxsize=1 << 16)
+def _checksum(path: str, size: int, modified_ns: int) -> str:
+    """Worked out once in each process, unless the file changes."""
     digest = xxhash.xxh3_64()
     with Path(path).open("rb") as file:
         while chunk := file.read(1 << 20):

@@ -1,6 +1,7 @@
 """The store as the analysis sees it: the union of its commits, with each call once."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -24,9 +25,10 @@ from pipeline.store.commits import (
 )
 from pipeline.store.duplicates import Distinct, distinct_requests
 from pipeline.store.folder import StoreFolder, scan
+from pipeline.store.lookup import likeliest_first, search
 from pipeline.store.results import LoadedOnUse, Results, Saved, was_asked_for
 from pipeline.store.schema import BLOCKS, OUTCOMES, REQUESTS
-from pipeline.store.texts import TEXTS, Texts, rows_with
+from pipeline.store.texts import TEXTS, Texts
 from pipeline.window import Window
 
 _SAMPLED_CHARS = 1 << 16
@@ -61,8 +63,9 @@ class Store:
         return pl.concat(days or [pl.LazyFrame(schema=REQUESTS)]).filter(within(window))
 
     def blocks(self, window: Window, parts: pl.Series) -> pl.DataFrame:
-        paths = self.folder.local_paths(self.files("blocks", window, undated=True))
-        found = rows_with(scan(paths, BLOCKS), "part", parts).sort("part", "position")
+        batches = likeliest_first(self.files("blocks", window, undated=True), window)
+        tables = (scan(self.folder.local_paths(files), BLOCKS) for files in batches)
+        found = pl.concat(rows for _, rows in search(tables, "part", parts)).sort("part", "position")
         # Workers that ingest side by side can each write a part.
         return found.filter(
             pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()) for key in ("part", "position"))
@@ -79,11 +82,13 @@ class Store:
         """Text that was pruned is missing from it."""
         files = self.files("texts", window, undated=True)
 
-        def present() -> Texts:
-            tables = [(scan([path], TEXTS), file.rows) for file in files for path in self.folder.local_paths([file])]
-            return Texts(tables, rendered_hashes)
+        def opened(batch: Sequence[DataFile]) -> list[tuple[pl.LazyFrame, int]]:
+            return [(scan([path], TEXTS), file.rows) for file in batch for path in self.folder.local_paths([file])]
 
-        return self.folder.read(files, TEXTS, lambda _: present())
+        for _ in files:
+            with suppress(FileNotFoundError):  # one was pruned meanwhile
+                return Texts(map(opened, likeliest_first(files, window)), rendered_hashes)
+        return Texts([[]], rendered_hashes)
 
     def links(self, window: Window) -> pl.LazyFrame:
         """A trace's first spans may be from the day before its calls."""

@@ -5,13 +5,14 @@ triples: take this many new characters, then copy from the base, starting here, 
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
 
 from pipeline.store.differences import Difference, difference, rebuild
+from pipeline.store.lookup import rows_with, search
 
 TEXTS = pl.Schema(
     {"rendered_hash": pl.UInt64(), "text": pl.String(), "base_hash": pl.UInt64(), "copies": pl.List(pl.UInt32())}
@@ -104,33 +105,29 @@ class _Chunk(NamedTuple):
 class Texts(Mapping[int, str]):
     """The wanted texts and their bases, by rendered hash. A chunk of a file is read when it is first needed."""
 
-    def __init__(self, files: Sequence[tuple[pl.LazyFrame, int]], wanted: pl.Series) -> None:
-        """Each file comes with its number of rows."""
-        self._files = files
+    def __init__(self, batches: Iterable[Sequence[tuple[pl.LazyFrame, int]]], wanted: pl.Series) -> None:
+        """Batches of files, each with its number of rows, are opened until every text is found."""
+        self._files: list[tuple[pl.LazyFrame, int]] = []
         self._chunks: dict[int, _Chunk] = {}
         self._bases: dict[int, str] = {}
-        index = pl.concat(
-            file.with_row_index("row").select(
-                "rendered_hash", "base_hash", "row", chunk=pl.col("row") // rows_a_chunk(rows) + number * _CHUNKS_A_FILE
-            )
-            for number, (file, rows) in enumerate(files or [(TEXTS.to_frame().lazy(), 0)])
-        )
-        found = rows_with(index, "rendered_hash", wanted)
-        bases = found["base_hash"].drop_nulls().unique()
-        if len(missing := bases.filter(~bases.is_in(found.filter(_IS_WHOLE)["rendered_hash"].implode()))):
-            found = pl.concat([found, rows_with(index.filter(_IS_WHOLE), "rendered_hash", missing)])
+        pieces = []
+        for index, rows in search(map(self._index_of, batches), "rendered_hash", wanted):
+            pieces.append(rows)
+            bases = rows["base_hash"].drop_nulls().unique()
+            if len(missing := bases.filter(~bases.is_in(rows.filter(_IS_WHOLE)["rendered_hash"].implode()))):
+                pieces.append(rows_with(index.filter(_IS_WHOLE), "rendered_hash", missing))
         # A text that is in several files is taken whole where it can be, so that no base is itself a difference.
-        found = found.sort("rendered_hash", "base_hash").filter(pl.col("rendered_hash").is_first_distinct())
+        found = pl.concat(pieces).sort("rendered_hash", "base_hash").filter(pl.col("rendered_hash").is_first_distinct())
         self._hashes: list[int] = found["rendered_hash"].to_list()
-        self._chunk_numbers = found["chunk"]
-        self._places = found.select(pl.int_range(pl.len()).over("chunk")).to_series()
+        self._chunk_numbers: list[int] = found["chunk"].to_list()
+        self._places: list[int] = found.select(pl.int_range(pl.len()).over("chunk")).to_series().to_list()
         self._wanted_rows = found.select("chunk", "row").partition_by("chunk", as_dict=True)
 
     def __getitem__(self, rendered_hash: int) -> str:
         at = bisect_left(self._hashes, rendered_hash)
         if self._hashes[at : at + 1] != [rendered_hash]:
             raise KeyError(rendered_hash)
-        number, place = self._chunk_numbers.item(at), self._places.item(at)
+        number, place = self._chunk_numbers[at], self._places[at]
         chunk = self._chunks.get(number) or self._load(number)
         text: str = chunk.texts.item(place)
         if (base_hash := chunk.base_hashes[place]) is None:
@@ -145,6 +142,14 @@ class Texts(Mapping[int, str]):
     def __len__(self) -> int:
         return len(self._hashes)
 
+    def _index_of(self, files: Sequence[tuple[pl.LazyFrame, int]]) -> pl.LazyFrame:
+        indexes = []
+        for file, rows in files or [(TEXTS.to_frame().lazy(), 0)]:
+            chunk = pl.col("row") // rows_a_chunk(rows) + len(self._files) * _CHUNKS_A_FILE
+            indexes.append(file.with_row_index("row").select("rendered_hash", "base_hash", "row", chunk=chunk))
+            self._files.append((file, rows))
+        return pl.concat(indexes)
+
     def _load(self, number: int) -> _Chunk:
         file, rows = self._files[number // _CHUNKS_A_FILE]
         first = number % _CHUNKS_A_FILE * rows_a_chunk(rows)
@@ -158,8 +163,3 @@ class Texts(Mapping[int, str]):
             kept += ""  # a copy, which lets go of the rest of the chunk
         self._chunks[number] = _Chunk(kept, base_hashes.gather(wanted).to_list(), copies.gather(wanted).to_list())
         return self._chunks[number]
-
-
-def rows_with(table: pl.LazyFrame, column: str, hashes: pl.Series) -> pl.DataFrame:
-    """A join, since `is_in` builds its set again for each batch of a scan."""
-    return table.join(hashes.cast(pl.UInt64).to_frame(column).lazy(), on=column, how="semi").collect()

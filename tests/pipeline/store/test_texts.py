@@ -58,8 +58,14 @@ def test_any_difference_rebuilds_its_text(base, edits):
 
 def test_selecting_brings_bases_along():
     files = [(written([f"0{A}", f"1{A}", "small"]).lazy(), 3), (written([f"1{A}", "small"], first_hash=1).lazy(), 2)]
-    assert Texts(files[:1], pl.Series([1, 99], dtype=pl.UInt64)) == {0: f"0{A}", 1: f"1{A}"}
-    assert Texts(files, pl.Series([1], dtype=pl.UInt64))[1] == f"1{A}"
+    assert Texts([files[:1]], pl.Series([1, 99], dtype=pl.UInt64)) == {0: f"0{A}", 1: f"1{A}"}
+    assert Texts([files], pl.Series([1], dtype=pl.UInt64))[1] == f"1{A}"
+
+
+def test_files_are_opened_only_until_every_text_is_found():
+    batches = iter([[(written([f"0{A}", f"1{A}"], first_hash).lazy(), 2)] for first_hash in (0, 2, 4)])
+    texts = Texts(batches, pl.Series([1, 3], dtype=pl.UInt64))
+    assert (texts[1], texts[3], len(list(batches))) == (f"1{A}", f"1{A}", 1)
 
 
 def test_texts_come_from_any_chunk_of_a_file():
