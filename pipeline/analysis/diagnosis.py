@@ -1,7 +1,7 @@
 """The analysis of one shard: a plain function of its requests, run in this process, another, or on a cluster."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from datetime import timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +15,13 @@ from pipeline.analysis.misses import direct_causes, unexplained_pattern
 from pipeline.analysis.prefix import Shared, common_prefixes
 from pipeline.analysis.reconcile import Baseline, reconcile
 from pipeline.analysis.rendering import as_the_cache_saw_it
-from pipeline.analysis.search import EVIDENCE_REQUESTS, EVIDENCE_USD, Gain, Searcher, State
+from pipeline.analysis.search import EVIDENCE_REQUESTS, EVIDENCE_USD, WAGERS, Gain, Searcher, State
 from pipeline.analysis.shard import Shard, load_shard
 from pipeline.analysis.trials import run_searches, trial_of
 from pipeline.causes.fix import Scene
 from pipeline.result import Finding
 from pipeline.settings import Settings
-from pipeline.store.store import Store
-from pipeline.window import Window
+from pipeline.store.store import Store, span_of
 
 _SAMPLED_SHARE = 0.25
 
@@ -33,6 +32,7 @@ class GroupDiagnosis:
 
     findings: list[Finding] = field(default_factory=list)
     read_tokens_gained: list[float] = field(default_factory=list)  # by each finding
+    wagers: dict[Hashable, float] = field(default_factory=dict)  # the tokens saved, by the subject of the fix
     prefixes: list[Shared] = field(default_factory=list)
     markers: list[float] = field(default_factory=list)
     pattern: str = bodiless.PATTERN
@@ -62,8 +62,7 @@ class Diagnosis(NamedTuple):
 
 def load(requests: pl.DataFrame, store: Store, settings: Settings) -> tuple[Shard, Baseline | None]:
     """`requests` are served calls with `group` and `counted`."""
-    first, last = requests.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0)
-    window = Window(first, last and last + timedelta(microseconds=1))
+    window = span_of(requests)
     shard = load_shard(
         with_omitted_zeros(requests),
         lambda parts: store.blocks(window, parts),
@@ -73,7 +72,9 @@ def load(requests: pl.DataFrame, store: Store, settings: Settings) -> tuple[Shar
     return shard, None if shard.traffic is None else reconcile(as_the_cache_saw_it(shard.traffic, shard), shard)
 
 
-def diagnose(shard: Shard, baseline: Baseline | None, settings: Settings, log_seconds: float) -> Diagnosis:
+def diagnose(
+    shard: Shard, baseline: Baseline | None, settings: Settings, log_seconds: float, ruling: Hashable = None
+) -> Diagnosis:
     ledger = open_ledger(shard, baseline, settings)
     count = shard.requests.height
     verdicts = Verdicts(np.zeros(count), np.zeros(count), ledger.missed_cost_tokens.copy(), np.full(count, -1), {})
@@ -92,10 +93,10 @@ def diagnose(shard: Shard, baseline: Baseline | None, settings: Settings, log_se
     for group, state in states.items():
         groups[group].undersized = bool(baseline.undersized[state.scene.served].mean() > 0.5)
         groups[group].documented = shard.contexts.rule(state.scene.traffic.calls.context[0]).documented
-        if _worth_searching(state):
+        if ruling or _worth_searching(state):
             groups[group].sampled = _is_sampled(state)
             searcher = Searcher(
-                state.trial.value.sum(), log_seconds, groups[group].sampled, not groups[group].undersized
+                state.trial.value.sum(), log_seconds, groups[group].sampled, not groups[group].undersized, ruling
             )
             searches[group] = searcher.search(state)
     found = run_searches(searches, {group: state.scene.traffic for group, state in states.items()}, ledger.prices)
@@ -129,14 +130,15 @@ def _is_sampled(state: State) -> bool:
     """The bill shows entries alive that the log says had expired or never existed, or conversations skip turns."""
     scene, conversations = state.scene, state.scene.conversations
     baseline, served = scene.baseline, scene.served
-    exact_cache = scene.traffic.rule("usual_miss_share") == 0
+    counted = scene.column("counted")  # what came before a lead-in is missing by design
+    exact_cache = (scene.traffic.rule("usual_miss_share") == 0) & counted
     better = (baseline.billed_more[served] & exact_cache)[1:]
     lapsed = (baseline.replayed.lapsed_tokens > baseline.replayed.matched_tokens)[served][1:] & exact_cache[1:]
     if better.sum() >= 3 and (
         better.mean() > _SAMPLED_SHARE or better[lapsed].sum() > max(2, _SAMPLED_SHARE * lapsed.sum())
     ):
         return True
-    children = conversations.follow_ups
+    children = conversations.follow_ups[counted[conversations.follow_ups]]
     skipping = (conversations.turns[children] > conversations.turns[conversations.parent[children]] + 1).sum()
     return bool(skipping >= 3 and skipping > _SAMPLED_SHARE * len(children))
 
@@ -160,6 +162,8 @@ def _record(state: State, gains: list[Gain], ledger: Ledger, verdicts: Verdicts,
     unnamed = ~missed
     for entry in sorted(booked, key=lambda entry: entry.finding.saving_tokens):
         group.findings.append(entry.finding)
+        if entry.finding.cause in WAGERS:
+            group.wagers[entry.subject] = group.wagers.get(entry.subject, 0) + entry.finding.saving_tokens
         group.read_tokens_gained.append(float(entry.read_tokens_gained.sum()))
         verdicts.leak_tokens[request] += entry.saved_tokens
         verdicts.gained_tokens[request] += entry.read_tokens_gained

@@ -1,6 +1,6 @@
 """Turns the fixes that paid into findings, and books each one's saving to the requests that got cheaper."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from statistics import multimode
 from typing import NamedTuple
@@ -25,6 +25,7 @@ class Booked(NamedTuple):
     """A finding, and what it saves on each of the group's requests."""
 
     finding: Finding
+    subject: Hashable  # of its fix
     saved_tokens: Floats
     affected: Flags
     read_tokens_gained: Floats
@@ -44,10 +45,13 @@ def book(gains: list[Gain], prices: Prices, agent: str, route: str) -> Iterator[
         affected = counted & (saved > AFFECTED_SHARE * before.cost_tokens)
         affected = affected if affected.any() else saved > 0
         dollars = saved * prices.usd_per_token[scene.traffic.calls.request]
-        saving_usd = float(np.nansum(dollars)) / len(fixes) if (~np.isnan(dollars[affected])).any() else None
+        # A fix that is ruled for the whole group may help no request of this slice.
+        judged = affected if affected.any() else counted
+        saving_usd = float(np.nansum(dollars)) / len(fixes) if (~np.isnan(dollars[judged])).any() else None
+        first_seen = scene.shard.requests["timestamp"][int(scene.traffic.calls.request[affected.argmax()])]
         worst = int(saved.argmax())
         ids = [finding_id(agent, route, fix.cause, fix.path) for fix in fixes]
-        confirmed = scene.baseline.compared[scene.served][affected].mean() >= 0.5
+        confirmed = scene.baseline.compared[scene.served][judged].mean() >= 0.5
         for fix, own_id in zip(fixes, ids, strict=True):
             advice = advice_for(fix.cause, fix.variety)
             finding = Finding(
@@ -60,7 +64,7 @@ def book(gains: list[Gain], prices: Prices, agent: str, route: str) -> Iterator[
                 saving_usd=saving_usd,
                 saving_tokens=float(saved.sum()) / len(fixes),
                 requests=int(affected.sum()),
-                first_seen=scene.shard.requests["timestamp"][int(scene.traffic.calls.request[affected.argmax()])],
+                first_seen=first_seen if affected.any() else None,
                 release=_release_at_onset(scene, affected),
                 confidence="confirmed" if confirmed else "predicted",
                 provider_diagnosis=commonest_label(scene, "miss_reason", affected),
@@ -74,7 +78,11 @@ def book(gains: list[Gain], prices: Prices, agent: str, route: str) -> Iterator[
             )
             step += 1
             yield Booked(
-                finding, saved / len(fixes), affected, (after.bill.read - before.bill.read) * counted / len(fixes)
+                finding,
+                fix.subject,
+                saved / len(fixes),
+                affected,
+                (after.bill.read - before.bill.read) * counted / len(fixes),
             )
 
 

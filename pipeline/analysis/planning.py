@@ -1,8 +1,8 @@
 """Cuts a window into shards that fit in memory. The cuts depend on the requests alone, never on the workers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +10,15 @@ import numpy as np
 import polars as pl
 
 from pipeline.analysis.arrays import Ints
+from pipeline.analysis.lead_in import LeadIns
+from pipeline.store.store import Store
 
 WARM_UP = timedelta(hours=1)
 # A shard's size is about its number of block rows.
 MOST_SIZE = 200_000
 MOST_DISTINCT_CHARS = 150_000_000
 _SHARDS_KEPT_WHOLE = 4  # a window in one shard has no other beside it in memory, so it may be larger
-_LEAD_IN_SHARE = 0.2
+_LEAD_IN_SHARE = 0.1
 _SAMPLE_A_SHARD = 2000
 _ROW_GROUPS_A_SHARD = 16
 _EARLIEST = -(2**62)
@@ -63,20 +65,34 @@ def plan(requests: pl.LazyFrame, distinct_chars: int) -> list[Slice]:
     return slices
 
 
-def share_out(requests: pl.LazyFrame, slices: Sequence[Slice], scratch: Path) -> Iterator[pl.DataFrame]:
-    """Each slice's requests, in one pass over them all. Those of a lead-in are not `counted`."""
-    if len(slices) == 1:
-        yield requests.collect()
-        return
-    rows = max(requests.select(pl.len()).collect().item() // len(slices) // _ROW_GROUPS_A_SHARD, 1)
-    by_slice = pl.PartitionBy(scratch, key={"slice": _slice_number(slices)}, include_key=False)
-    requests.sink_parquet(by_slice, compression="lz4", statistics=False, row_group_size=rows)
-    lead_in: list[pl.DataFrame] = []
-    for number, following in enumerate([*slices[1:], Slice([])]):
-        own = pl.read_parquet(sorted(scratch.glob(f"slice={number}/*")), glob=False, hive_partitioning=False)
-        yield pl.concat([*lead_in, own])
-        continued = following.first > _EARLIEST
-        lead_in = [own.filter(following.warm <= MOMENT).with_columns(counted=False)] if continued else []
+class Shares:
+    """Each slice's requests, set apart in one pass over them all."""
+
+    def __init__(self, requests: pl.LazyFrame, slices: Sequence[Slice], store: Store, scratch: Path) -> None:
+        self._requests, self._slices, self._store, self._scratch = requests, slices, store, scratch
+        if len(slices) > 1:
+            rows = max(requests.select(pl.len()).collect().item() // len(slices) // _ROW_GROUPS_A_SHARD, 1)
+            by_slice = pl.PartitionBy(scratch, key={"slice": _slice_number(slices)}, include_key=False)
+            requests.sink_parquet(by_slice, compression="lz4", statistics=False, row_group_size=rows)
+
+    def of(self, numbers: Iterable[int]) -> Iterator[tuple[int, pl.DataFrame]]:
+        """In order. The requests of a lead-in are not `counted`."""
+        wanted = set(numbers)
+        for _, numbered in groupby(enumerate(self._slices), key=lambda pair: pair[1].groups):
+            pieces, lead_ins = dict(numbered), LeadIns(self._store)
+            for number in range(min(pieces), max(wanted & set(pieces), default=-1) + 1):
+                own = self._own(number)
+                if len(pieces) > 1:
+                    own = pl.concat(
+                        [*lead_ins.before(own.sort(MOMENT, "call_key"), pieces[number].warm <= MOMENT), own]
+                    )
+                if number in wanted:
+                    yield number, own
+
+    def _own(self, number: int) -> pl.DataFrame:
+        if len(self._slices) == 1:
+            return self._requests.collect()
+        return pl.read_parquet(sorted(self._scratch.glob(f"slice={number}/*")), glob=False, hive_partitioning=False)
 
 
 def _in_time(sample: pl.DataFrame, group: int, most_share: float) -> list[Slice]:

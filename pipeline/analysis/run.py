@@ -1,5 +1,6 @@
 """Analyses one window of the store and keeps the result there."""
 
+from collections.abc import Hashable
 from concurrent.futures import Executor
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -12,7 +13,8 @@ from msgspec.structs import replace
 from pipeline.analysis.diagnosis import diagnose, load
 from pipeline.analysis.history import compare_with_history
 from pipeline.analysis.outcomes import ShardResult, tabulate_shard
-from pipeline.analysis.planning import WARM_UP, plan, share_out
+from pipeline.analysis.planning import WARM_UP, Shares, Slice, plan
+from pipeline.analysis.rulings import Rulings, best_for_all, none_that_loses
 from pipeline.analysis.summary import agreement_by_provider, spend_by_model, summarise_groups
 from pipeline.executors import Progress, run_shards
 from pipeline.formats.registry import capture_advice
@@ -35,6 +37,7 @@ class _Task(NamedTuple):
     settings: Settings
     log_seconds: float
     period: timedelta
+    ruling: Hashable = None
 
 
 def analyze(
@@ -56,25 +59,16 @@ def analyze(
         )
         slices = plan(served, store.distinct_chars(warm))
         log_seconds = (last - first).total_seconds() if first else 0.0
-        tasks = (
-            _Task(rows, store, settings, log_seconds, _period(first, last))
-            for rows in share_out(served, slices, Path(scratch, "requests"))
-        )
-        results: list[ShardResult] = []
-        outcomes = [pl.LazyFrame(schema=OUTCOMES)]
-        for done, table in run_shards(executor, _analyse_shard, tasks, len(slices)) if slices else ():
-            results.append(done)
-            (path := Path(scratch, f"outcomes-{len(results)}")).write_bytes(table)
-            outcomes.append(pl.scan_parquet(path, glob=False))
-            if progress:
-                progress("Analysing", len(results), len(slices))
+        task = _Task(pl.DataFrame(), store, settings, log_seconds, _period(first, last))
+        results = _analyse_slices(task, served, slices, Path(scratch), executor, progress)
+        outcomes = [pl.scan_parquet(Path(scratch, f"outcomes-{number}"), glob=False) for number in range(len(slices))]
         if results:
             _add_up(result, results, labels.drop("first", "last"))
 
         start = closed.start
         earlier = store.results(start, start - HISTORY) if start and start.year > 1 else []
         result = compare_with_history(result, earlier, settings.mute)
-        store.save_result(result, pl.concat(outcomes))
+        store.save_result(result, pl.concat([pl.LazyFrame(schema=OUTCOMES), *outcomes]))
     return result
 
 
@@ -92,9 +86,37 @@ def _numbered(requests: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.DataFrame, int]:
     return served, labels, int(counts.filter("failed")["len"].sum())
 
 
+def _analyse_slices(
+    task: _Task,
+    served: pl.LazyFrame,
+    slices: list[Slice],
+    scratch: Path,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> list[ShardResult]:
+    """Leaves each slice's outcomes in `scratch`."""
+    results: dict[int, ShardResult] = {}
+    shares = Shares(served, slices, task.store, scratch / "requests")
+
+    def run(rulings: Rulings) -> list[ShardResult]:
+        numbers = sorted(rulings)
+        tasks = (task._replace(requests=rows, ruling=rulings[number]) for number, rows in shares.of(numbers))
+        outcomes = run_shards(executor, _analyse_shard, tasks, len(numbers))
+        for count, (number, (result, table)) in enumerate(zip(numbers, outcomes, strict=True), 1):
+            results[number] = result
+            (scratch / f"outcomes-{number}").write_bytes(table)
+            if progress:
+                progress("Analysing", count, len(numbers))
+        return list(results.values())
+
+    freely = run(dict.fromkeys(range(len(slices))))
+    alike = run(best_for_all(slices, freely))
+    return run(none_that_loses(slices, alike))
+
+
 def _analyse_shard(task: _Task) -> tuple[ShardResult, bytes]:
     shard, baseline = load(task.requests, task.store, task.settings)
-    return tabulate_shard(diagnose(shard, baseline, task.settings, task.log_seconds), task.period)
+    return tabulate_shard(diagnose(shard, baseline, task.settings, task.log_seconds, task.ruling), task.period)
 
 
 def _period(first: datetime | None, last: datetime | None) -> timedelta:

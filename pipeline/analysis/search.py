@@ -17,6 +17,7 @@ _MATERIAL_SHARE, _MATERIAL_USD = 0.01, 10.0
 AFFECTED_SHARE = 0.02  # of a request's own cost
 _MOST_ROUNDS, _MOST_PENDING = 12, 6
 _AS_GOOD = 0.9
+WAGERS = ("expired", "overpaid_lifetime", "unread_writes")  # fixes that gain on some requests and lose on others
 
 
 @dataclass(eq=False)
@@ -61,6 +62,7 @@ class Searcher:
     log_seconds: float
     sampled: bool
     body_trusted: bool
+    ruling: Hashable = None  # the subject of the one wager that is made, whether or not it pays here
 
     def search(self, state: State) -> Search[tuple[Traffic, list[Gain]]]:
         gains: list[Gain] = []
@@ -73,6 +75,10 @@ class Searcher:
             state = State(needed[-1].scene, needed[-1].trial)  # lets go of the branches not taken
             if needed is steps and steps[-1].fix is not None and steps[-1].fix.is_policy:
                 break
+        if self.ruling and not any(step.fix and step.fix.subject == self.ruling for g in gains for step in g.steps):
+            for fix in markers.alternatives(state.scene):
+                if fix.subject == self.ruling:
+                    gains.append(Gain(state, [state := (yield from state.after(fix))]))
         return state.scene.traffic, gains
 
     def pays(self, before: State, after: State) -> bool:
@@ -136,7 +142,8 @@ class Searcher:
 
         best, most = [], 0.0
         for steps in options[1:]:
-            if (saving := _saving(state, steps[-1])) > 1.05 * most and self.pays(state, steps[-1]):
+            saving = _saving(state, steps[-1])
+            if saving > 1.05 * most and self.pays(state, steps[-1]) and self._allows(state, steps[-1]):
                 best, most = steps, saving
         return best
 
@@ -145,6 +152,12 @@ class Searcher:
             if state.trial.lapsed_tokens.sum() > _MATERIAL_SHARE * state.trial.cost_tokens.sum():
                 yield from markers.longer_lifetimes(state.scene.traffic)
             yield from markers.shorter_lifetimes(state.scene.traffic)
+
+    def _allows(self, before: State, after: State) -> bool:
+        if self.ruling is None or after.fix is None or after.fix.subject == self.ruling:
+            return True
+        only_writes_less = after.fix.cause == "misplaced_breakpoint" and not reads_more(before, after)
+        return not (after.fix.cause in WAGERS or only_writes_less)
 
     def _can_judge_gaps(self, state: State) -> bool:
         return not self.sampled and bool(self.log_seconds > state.scene.traffic.rule("long_seconds").max())

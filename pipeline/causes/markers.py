@@ -24,6 +24,11 @@ _SPARE = " Keep one where the previous request ended: a marker looks only a shor
 _Policy = partial(Fix, is_policy=True)
 
 
+def alternatives(scene: Scene) -> Iterator[Fix]:
+    yield from (*placements(scene), without_markers(scene))
+    yield from (*longer_lifetimes(scene.traffic), *shorter_lifetimes(scene.traffic))
+
+
 def placements(scene: Scene) -> Iterator[Fix]:
     traffic, conversations = scene.traffic, scene.conversations
     movable = _movable(scene)
@@ -92,7 +97,7 @@ def longer_lifetimes(traffic: Traffic) -> Iterator[Fix]:
         rewrite = partial(traffic.with_calls, long_lived=traffic.calls.long_lived | in_memory)
         fix = 'Set `prompt_cache_retention` to `"24h"`. It costs nothing extra.'
         risk = "The provider then stores cached prefixes for longer, which zero-retention terms may forbid."
-        yield _Policy("expired", rewrite, "retention", "prompt_cache_retention", fix=fix, risk=risk)
+        yield _Policy("expired", rewrite, "retention", "prompt_cache_retention", subject=fix, fix=fix, risk=risk)
 
 
 def shorter_lifetimes(traffic: Traffic) -> Iterator[Fix]:
@@ -149,7 +154,7 @@ def _shared_ends(scene: Scene) -> Ints:
 
 def _lifetime(traffic: Traffic, rows: Flags, marker: int, fix: str) -> Fix:
     rewrite = partial(traffic.with_rows, marker=replaced(traffic.rows.marker, rows, marker))
-    return _Policy("expired" if marker == LONG_MARKER else "overpaid_lifetime", rewrite, fix=fix)
+    return _Policy("expired" if marker == LONG_MARKER else "overpaid_lifetime", rewrite, subject=fix, fix=fix)
 
 
 def _spelled(seconds: float) -> str:

@@ -12,7 +12,7 @@ from pipeline.formats.links import links_frame
 from pipeline.ingest.tabulate import Tabulator
 from pipeline.store.commits import DataFile, Table
 from pipeline.store.schema import BLOCKS
-from pipeline.store.store import Store
+from pipeline.store.store import Store, span_of
 from pipeline.store.texts import TEXTS
 from pipeline.window import Window
 
@@ -40,7 +40,7 @@ class TableWriter:
 
     def flush(self) -> None:
         for day, tables in self._tabulator.flush().items():
-            span = Window(*tables.requests.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0))
+            span = span_of(tables.requests)
             # In this order, a scan for some of the groups can skip most row groups.
             self._write("requests", day, tables.requests.sort("agent", "route", "timestamp", "sequence"), span)
             self._write("blocks", day, tables.blocks, span)

@@ -170,3 +170,8 @@ def within(window: Window) -> pl.Expr:
     if window.end:
         inside &= pl.col("timestamp") < window.end.astimezone(UTC)
     return inside
+
+
+def span_of(requests: pl.DataFrame) -> Window:
+    first, last = requests.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0)
+    return Window(first, last and last + timedelta(microseconds=1))

@@ -24,3 +24,10 @@ def test_without_the_parent_the_thread_cannot_be_replayed(tmp_path):
     result, requests = analysed([turn(0, None), turn(1, "resp_unlogged"), turn(2, "resp_1")], tmp_path)
     assert requests["replayed_cached_tokens"].to_list() == [0, None, None]
     assert "only the provider holds" in result.groups[0].notes[0]
+
+
+def test_a_thread_goes_on_across_slices_of_time(tmp_path, monkeypatch):
+    monkeypatch.setattr("pipeline.analysis.planning.MOST_SIZE", 100)
+    turns = [turn(number, f"resp_{number - 20}" if number >= 20 and number % 5 == 0 else None) for number in range(60)]
+    result, _ = analysed(turns, tmp_path)
+    assert result.coverage.unreplayed_requests == 0
