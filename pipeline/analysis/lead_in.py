@@ -56,8 +56,9 @@ class LeadIns:
 
 def _ancestors(requests: pl.DataFrame, parents: set[str]) -> Iterator[int]:
     """The rows that gave these responses, and so on back. `parents` is left with those that are still to find."""
-    links = requests.select("row", "request_id", "previous_response_id").reverse()
-    for row, own_id, parent in links.iter_rows() if parents else ():
+    if not parents:
+        return
+    for row, own_id, parent in requests.select("row", "request_id", "previous_response_id").reverse().iter_rows():
         if own_id in parents:
             parents.remove(own_id)
             parents.update([parent] if parent else [])

@@ -28,6 +28,7 @@ class Logged(NamedTuple):
     """Where each row of the loaded traffic was in the log."""
 
     table: pl.DataFrame  # of blocks
+    paths: pl.Series  # its column
     table_row: Ints
     message_index: Ints  # below zero for a turn that only the provider held
     block: Ints
@@ -36,7 +37,7 @@ class Logged(NamedTuple):
     def path(self, row: int) -> str | None:
         if row < 0:
             return None
-        path: str = self.table["path"][int(self.table_row[row])]
+        path: str = self.paths.item(int(self.table_row[row]))
         index = self.message_index[row]
         return None if "{}" in path and index < 0 else path.replace("{}", str(index))
 
@@ -85,7 +86,7 @@ def load_shard(
 
     block_of, firsts = numbered(table["rendered_hash"].to_numpy())
     ends_part = table.select(pl.col("part").ne_missing(pl.col("part").shift(-1))).to_series().to_numpy()
-    logged = Logged(table, table_row, message_index, block_of[table_row], ends_part[table_row])
+    logged = Logged(table, table["path"], table_row, message_index, block_of[table_row], ends_part[table_row])
     if not len(table_row):
         return Shard(requests, None, contexts, logged)
     distinct = table[firsts]
