@@ -24,6 +24,7 @@ from pipeline.store.files import Entry, reason
 
 PROGRESS_BYTES = 8 << 20
 TABLE_ROWS_TRIED = 1000  # the rows of a table are all alike
+JOINED_RECORDS_TRIED = 1000  # in one line, before it is taken for junk
 ATTACHMENT_WAIT_NS = 3600 * 10**9  # a body can land after its record
 
 
@@ -180,9 +181,12 @@ class PieceReader:
             if self._lines and self._reading.sound_records == sound_before:
                 first = refusals[0]
                 refusals.clear()
-                yield from ((offset + at, part) for at, part in containers.records_run_together(data))
+                parts = ((offset + at, part) for at, part in containers.records_run_together(data))
+                yield from islice(parts, JOINED_RECORDS_TRIED)
                 if self._reading.sound_records == sound_before:
                     refusals[:] = [first]
+                else:
+                    yield from parts
             for cause in refusals:
                 self._reject(cause)
             refusals.clear()

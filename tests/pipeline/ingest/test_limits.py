@@ -41,6 +41,12 @@ def test_a_record_past_the_limit_costs_only_itself(save, logs, store, monkeypatc
     assert (ids(store), len(problems(store))) == (ids_of([record(0), record(2)]), 1)
 
 
+def test_a_line_of_millions_of_empty_objects_is_one_bad_record(logs, store):
+    joined = lines(records(1500, first=2)).replace(b"\n", b"")
+    read(store, put(logs / "log", lines(records(2)) + b"{}" * 5_000_000 + b"\n" + joined + b"\n"))
+    assert (ids(store), len(problems(store))) == (ids_of(records(1502)), 1)
+
+
 def test_a_request_of_tens_of_megabytes_is_kept(logs, store):
     large = record(1)
     large["request"]["messages"][0]["content"] = "A picture in words. " * 2_000_000
