@@ -152,6 +152,9 @@ class Problem(msgspec.Struct, kw_only=True):
     line: int | None = None
     cause: str
 
+    def __str__(self) -> str:
+        return f"{self.source}{f', line {self.line}' if self.line else ''}: {self.cause}"
+
 
 class Coverage(msgspec.Struct, kw_only=True):
     rejected_records: int = 0

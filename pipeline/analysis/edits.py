@@ -1,6 +1,7 @@
 """The changes to traffic that fixes are made of."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -32,6 +33,11 @@ def with_rows_before(traffic: Traffic, before: Ints, owners: Ints, new: Rows) ->
 def with_tail(traffic: Traffic, owners: Ints, tokens: Floats) -> Traffic:
     """These tokens are sent after the last marker."""
     return traffic.with_calls(tail_tokens=traffic.calls.tail_tokens + np.bincount(owners, tokens, len(traffic)))
+
+
+def layouts_of(traffic: Traffic) -> list[Ints]:
+    """Each request's rows as they are, to be edited and `rebuilt`."""
+    return [np.arange(start, end) for start, end in pairwise(traffic.starts.tolist())]
 
 
 def rebuilt(traffic: Traffic, layouts: Sequence[Ints]) -> Traffic:

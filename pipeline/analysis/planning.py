@@ -37,6 +37,20 @@ class Slice(NamedTuple):
     first: int = _EARLIEST
 
 
+def number_groups(requests: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.DataFrame, int]:
+    """The served requests with their `group`; each group's labels and span; and the number of failed calls."""
+    counts = (
+        requests.filter("counted")
+        .group_by("agent", "route", "failed")
+        .agg(pl.len(), first=pl.min("timestamp"), last=pl.max("timestamp"))
+        .collect(engine="streaming")
+    )
+    labels = counts.filter(~pl.col("failed")).sort("agent", "route")
+    labels = labels.select("agent", "route", "first", "last", group=pl.int_range(pl.len()))
+    served = requests.filter(~pl.col("failed")).join(labels.lazy().drop("first", "last"), on=("agent", "route"))
+    return served, labels, int(counts.filter("failed")["len"].sum())
+
+
 def plan(requests: pl.LazyFrame, distinct_chars: int) -> list[Slice]:
     """`requests` has `group`. Only a sample of them is held in memory."""
     groups = requests.group_by("group").agg(pl.len(), size=_SIZE.sum(), head=_HEAD.min()).collect(engine="streaming")
@@ -96,7 +110,7 @@ class Shares:
 
 
 def _in_time(sample: pl.DataFrame, group: int, most_share: float) -> list[Slice]:
-    """Each slice, with its lead-in, has at most that share of the group."""
+    """Each slice, with the requests from its `warm` on, has at most that share of the group."""
     if sample.is_empty():
         return [Slice([group])]
     moments, sizes = sample["moment"].to_numpy(), sample["size"].to_numpy()

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from pipeline.analysis.diagnosis import diagnose, load
 from pipeline.analysis.history import compare_with_history
 from pipeline.analysis.outcomes import ShardResult, tabulate_shard
-from pipeline.analysis.planning import WARM_UP, Shares, Slice, plan
+from pipeline.analysis.planning import WARM_UP, Shares, Slice, number_groups, plan
 from pipeline.analysis.rulings import Rulings, best_for_all, none_that_loses
 from pipeline.analysis.summary import agreement_by_provider, spend_by_model, summarise_groups
 from pipeline.executors import Progress, run_shards
@@ -46,7 +46,7 @@ def analyze(
     warm = Window(window.start - WARM_UP if window.start and window.start.year > 1 else None, window.end)
     requests = label_groups(store.scan_requests(warm), store, warm, settings).with_columns(counted=within(window))
     with TemporaryDirectory(prefix="cacheleak-") as scratch:
-        served, labels, failed = _numbered(requests)
+        served, labels, failed = number_groups(requests)
         first, last = labels.select(pl.min("first"), pl.max("last")).row(0)
         closed = Window(window.start or first, window.end or (last and last + timedelta(microseconds=1)))
         result = Result(
@@ -70,20 +70,6 @@ def analyze(
         result = compare_with_history(result, earlier, settings.mute)
         store.save_result(result, pl.concat([pl.LazyFrame(schema=OUTCOMES), *outcomes]))
     return result
-
-
-def _numbered(requests: pl.LazyFrame) -> tuple[pl.LazyFrame, pl.DataFrame, int]:
-    """The served requests with their `group`; each group's labels and span; and the number of failed calls."""
-    counts = (
-        requests.filter("counted")
-        .group_by("agent", "route", "failed")
-        .agg(pl.len(), first=pl.min("timestamp"), last=pl.max("timestamp"))
-        .collect(engine="streaming")
-    )
-    labels = counts.filter(~pl.col("failed")).sort("agent", "route")
-    labels = labels.select("agent", "route", "first", "last", group=pl.int_range(pl.len()))
-    served = requests.filter(~pl.col("failed")).join(labels.lazy().drop("first", "last"), on=("agent", "route"))
-    return served, labels, int(counts.filter("failed")["len"].sum())
 
 
 def _analyse_slices(

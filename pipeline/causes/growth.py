@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
-from pipeline.analysis.arrays import Ints, numbered
-from pipeline.analysis.edits import rebuilt, replaced
+from pipeline.analysis.arrays import numbered
+from pipeline.analysis.edits import layouts_of, rebuilt, replaced
 from pipeline.analysis.traffic import Traffic
 from pipeline.causes.excerpts import outline
 from pipeline.causes.fix import Fix, Scene
@@ -40,7 +39,7 @@ def find_growing_blocks(scene: Scene) -> Iterator[Fix]:
 
 
 def _a_block_for_each_step(traffic: Traffic, earlier: dict[int, int]) -> Traffic:
-    layouts: list[Ints] = [np.arange(start, end) for start, end in pairwise(traffic.starts)]
+    layouts = layouts_of(traffic)
     for request, before in sorted(earlier.items()):
         own = layouts[request]
         layouts[request] = np.concatenate([own[:-1], layouts[before][len(own) - 1 :], own[-1:]])

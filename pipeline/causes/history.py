@@ -3,12 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 
 from pipeline.analysis.arrays import Ints, first_where
-from pipeline.analysis.edits import rebuilt, with_tail
+from pipeline.analysis.edits import layouts_of, rebuilt, with_tail
 from pipeline.analysis.traffic import ASSISTANT, Traffic
 from pipeline.causes import breaks
 from pipeline.causes.breaks import Break, Breaks
@@ -70,7 +69,7 @@ def _appended(scene: Scene, affected: Ints, found: Break) -> Traffic:
     traffic, conversations = scene.traffic, scene.conversations
     tokens, starts = traffic.rows.tokens, traffic.starts.tolist()
     first_message = first_where(traffic.in_messages, traffic.starts).tolist()
-    layouts = [np.arange(start, end) for start, end in pairwise(starts)]
+    layouts = layouts_of(traffic)
     head_rows = [first - start for first, start in zip(first_message, starts, strict=False)]
     carried = np.zeros(len(traffic))
     faulty, otherwise_broken = set(affected.tolist()), set(np.setdiff1d(conversations.broken, affected).tolist())
@@ -125,7 +124,7 @@ def _trimmed(traffic: Traffic, layout: Ints, pinned: int, logged_tokens: float) 
 def _notes_last(scene: Scene, affected: Ints, _: Break) -> Traffic:
     """Each parent ends as its child remembers it, and the temporary text follows its last marker."""
     traffic, conversations = scene.traffic, scene.conversations
-    layouts = [np.arange(start, end) for start, end in pairwise(traffic.starts)]
+    layouts = layouts_of(traffic)
     for child in affected.tolist():
         parent, parting = conversations.parent[child], conversations.parting_row[child]
         replies = np.flatnonzero(traffic.rows.role[parting : traffic.starts[child + 1]] == ASSISTANT)

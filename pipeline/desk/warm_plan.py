@@ -9,7 +9,7 @@ import polars as pl
 
 from pipeline.analysis.diagnosis import load
 from pipeline.analysis.ledger import Ledger, open_ledger
-from pipeline.analysis.planning import MOMENT, plan
+from pipeline.analysis.planning import MOMENT, number_groups, plan
 from pipeline.analysis.warming import Warming, find_warmings
 from pipeline.desk.stored import Request, stored_run
 from pipeline.desk.warm_bodies import Json, NotWarmed, warming_body
@@ -61,8 +61,7 @@ def _shards(requests: pl.LazyFrame, store: Store, window: Window, settings: Sett
         cache_rule(provider, model, None, settings.rules).kind == "breakpoint" for provider, model in models.iter_rows()
     ]
     requests = requests.join(models.filter(has_markers).lazy(), on=("provider", "model"))
-    labels = requests.select("agent", "route").unique().sort("agent", "route").with_row_index("group").collect()
-    requests = requests.join(labels.cast({"group": pl.Int64}).lazy(), on=("agent", "route")).with_columns(counted=True)
+    requests, _, _ = number_groups(requests.with_columns(counted=True))
     for piece in {piece.groups[0]: piece for piece in plan(requests, store.distinct_chars(window))}.values():
         yield requests.filter(pl.col("group").is_in(piece.groups), piece.warm <= MOMENT).collect()
 

@@ -1,6 +1,6 @@
 """A message's canonical form and hash, as docs/hashes.md defines them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from xxhash import xxh3_64_intdigest
 
@@ -25,7 +25,3 @@ def text_hash(text: str) -> int:
 
 def part_hash(part: Part) -> int:
     return text_hash(canonical_form(part, (text_hash(canonical_text(block)) for block in part.blocks)))
-
-
-def message_hashes(parts: Sequence[Part]) -> list[int]:
-    return [part_hash(part) for part in parts]

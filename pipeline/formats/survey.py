@@ -16,7 +16,7 @@ from pipeline.formats.links import links_frame
 from pipeline.formats.reader import Reader
 from pipeline.formats.registry import formats_for
 from pipeline.grouping.labels import spelt
-from pipeline.grouping.spans import with_spans_joined
+from pipeline.grouping.spans import LABELS, with_spans_joined
 from pipeline.ingest.sample import Sample, sample_source
 from pipeline.ingest.tabulate import Tabulator
 from pipeline.store.duplicates import merge_exports
@@ -24,7 +24,6 @@ from pipeline.store.duplicates import merge_exports
 if TYPE_CHECKING:
     from pipeline.settings import Settings
 
-LABELS = ("agent", "route", "session", "release")
 _COSTS: dict[Fidelity, str] = {
     "normalised": "no cache markers are logged, so a missing or misplaced breakpoint cannot be found.",
     "partial": "part of the prompt is missing, so a loss is priced but its cause is not found.",

@@ -6,8 +6,8 @@ from pipeline.formats.otel_genai import GENAI_EVENTS
 from pipeline.store.duplicates import FIDELITY_RANK, INPUT_COUNTS
 
 _DEEPEST = 64
-_LABELS = ("agent", "route", "session", "release")
-_INHERITED = (*_LABELS, "default_agent", "default_route")
+LABELS = ("agent", "route", "session", "release")
+_INHERITED = (*LABELS, "default_agent", "default_route")
 _COUNTS = (*INPUT_COUNTS, "output_tokens")
 _DETAILS = ("request_id", "provider", "model", "deployment", "service_tier", "latency_ms", "ttft_ms")
 _IS_EVENTS = pl.col("log_format") == GENAI_EVENTS.name

@@ -69,7 +69,7 @@ def judge_sources(
         names = {f"{log:x}" for log in logs}
         troubles = [(period, trouble) for period, trouble in standing_troubles(commits) if trouble.log in names]
         for first in (trouble_within(window, troubles).problems or trouble_within(Window(), troubles).problems)[:1]:
-            excess += f" (first: {first.source}{f', line {first.line}' if first.line else ''}: {first.cause})"
+            excess += f" (first: {first})"
         summary.too_many_unreadable = excess
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import date
 
 import polars as pl
-from msgspec.structs import replace
 
 from pipeline.call import Call
 from pipeline.formats.base import Link
@@ -48,12 +47,12 @@ class TableWriter:
         if self._links:
             links = links_frame(self._links).with_columns(day=pl.col("timestamp").dt.date())
             for (day,), frame in links.partition_by("day", as_dict=True, include_key=False).items():
-                self._write("links", day, frame, Window())
+                self._write("links", day, frame)
             self._links.clear()
 
-    def _write(self, table: Table, day: date | None, frame: pl.DataFrame, span: Window) -> None:
+    def _write(self, table: Table, day: date | None, frame: pl.DataFrame, span: Window | None = None) -> None:
         if frame.height:
-            self.files.append(replace(self._store.folder.write_table(table, day, frame, self._run), span=span))
+            self.files.append(self._store.folder.write_table(table, day, frame, self._run, span))
 
     def _held(self, day: date | None) -> tuple[Iterable[int], Iterable[int]]:
         folder = self._store.folder

@@ -31,7 +31,7 @@ class LintReport(NamedTuple):
     failed: bool  # a file that was asked for by name is unreadable, or more than a tenth of all are
 
     def complaints(self) -> list[str]:
-        return [f"{each.source}{f', line {each.line}' if each.line else ''}: {each.cause}." for each in self.problems]
+        return [f"{problem}." for problem in self.problems]
 
 
 def lint_paths(

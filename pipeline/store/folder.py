@@ -18,6 +18,7 @@ from pipeline.store.commits import Commit, DataFile, Table, day_folder, unique_n
 from pipeline.store.files import Entry, Files, files_at, full_address, is_remote, reason
 from pipeline.store.schema import FORMAT_VERSION
 from pipeline.store.texts import rows_a_chunk
+from pipeline.window import Window
 
 Answer = TypeVar("Answer")
 
@@ -66,7 +67,9 @@ class StoreFolder:
     def write_commit(self, commit: Commit) -> None:
         self.write(f"commits/{commit.name}.json", msgspec.json.encode(commit))
 
-    def write_table(self, table: Table, day: date | None, frame: pl.DataFrame, run: str) -> DataFile:
+    def write_table(
+        self, table: Table, day: date | None, frame: pl.DataFrame, run: str, span: Window | None = None
+    ) -> DataFile:
         """The name is new each time, so a shard that is run twice never overwrites a file that is being read."""
         folder = table if table == "checkpoints" else f"{day_folder(day)}/{table}"
         path = f"{folder}/{run}-{unique_name()[-12:]}.parquet"
@@ -75,7 +78,7 @@ class StoreFolder:
         rows = rows_a_chunk(frame.height) if table == "texts" else rows
         frame.write_parquet(buffer, compression_level=1, row_group_size=rows, statistics=table != "texts")
         self.write(path, buffer.getbuffer())
-        return DataFile(table, day, path, frame.height, xxhash.xxh3_64_hexdigest(buffer.getbuffer()))
+        return DataFile(table, day, path, frame.height, xxhash.xxh3_64_hexdigest(buffer.getbuffer()), span or Window())
 
     def discard(self, run: str) -> None:
         """Removes what a failed ingest wrote, which may be what filled the disk."""
